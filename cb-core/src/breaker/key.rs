@@ -1,0 +1,50 @@
+use std::fmt;
+use std::hash::Hasher;
+
+use arrayvec::ArrayString;
+use siphasher::sip128::{Hasher128, SipHasher13};
+
+use crate::settings::MAX_NAME_BYTES;
+
+/// `#` and 32 hex digits.
+const HASH_BYTES: usize = 33;
+
+/// Writes `text` on the stack. Past 200 bytes, its end is replaced by a hash of the whole.
+///
+/// The hash is the same in every process and release, as a shared breaker's key must be.
+pub(crate) fn shorten(text: &(impl fmt::Display + ?Sized)) -> ArrayString<MAX_NAME_BYTES> {
+    use fmt::Write;
+
+    struct Writer {
+        start: ArrayString<MAX_NAME_BYTES>,
+        hasher: Option<SipHasher13>,
+    }
+
+    impl Write for Writer {
+        fn write_str(&mut self, piece: &str) -> fmt::Result {
+            if let Some(hasher) = &mut self.hasher {
+                hasher.write(piece.as_bytes());
+                return Ok(());
+            }
+            let (fits, rest) =
+                piece.split_at(piece.floor_char_boundary(self.start.remaining_capacity()));
+            self.start.push_str(fits);
+            if !rest.is_empty() {
+                let hasher = self.hasher.insert(SipHasher13::new());
+                hasher.write(self.start.as_bytes());
+                hasher.write(rest.as_bytes());
+            }
+            Ok(())
+        }
+    }
+
+    // The writer never fails. A `Display` that does is taken at what it wrote.
+    let mut writer = Writer { start: ArrayString::new(), hasher: None };
+    let _ = write!(writer, "{text}");
+    let Writer { mut start, hasher } = writer;
+    if let Some(hasher) = hasher {
+        start.truncate(start.floor_char_boundary(MAX_NAME_BYTES - HASH_BYTES));
+        let _ = write!(start, "#{:032x}", hasher.finish128().as_u128());
+    }
+    start
+}

@@ -1,0 +1,115 @@
+//! The keyed breakers under one name.
+
+use std::collections::HashMap;
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use smol_str::SmolStr;
+
+use super::eviction::Evictions;
+use super::snapshot::Sums;
+use super::{Shell, shorten};
+use crate::settings::MAX_NAME_BYTES;
+use crate::{Mode, Settings};
+
+pub(super) type Members = HashMap<SmolStr, Arc<Shell>, foldhash::fast::RandomState>;
+
+pub(super) struct Keys(RwLock<Table>);
+
+pub(super) struct Table {
+    pub(super) members: Members,
+    /// What a new key starts with.
+    pub(super) settings: Arc<Settings>,
+    pub(super) mode: Mode,
+    /// Counts the calls of keys that found no room. It never opens by itself and has no bulkhead,
+    /// so that one key cannot trip or crowd out another.
+    pub(super) overflow: Option<Arc<Shell>>,
+    pub(super) evicted: Sums,
+    evictions: Evictions,
+}
+
+impl Keys {
+    pub(super) fn new(settings: Arc<Settings>) -> Self {
+        Self(RwLock::new(Table {
+            members: Members::default(),
+            settings,
+            mode: Mode::Auto,
+            overflow: None,
+            evicted: Sums::default(),
+            evictions: Evictions::default(),
+        }))
+    }
+
+    pub(super) fn read(&self) -> RwLockReadGuard<'_, Table> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn write(&self) -> RwLockWriteGuard<'_, Table> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    #[inline]
+    pub(super) fn get(&self, key: &str) -> Option<Arc<Shell>> {
+        if key.len() > MAX_NAME_BYTES {
+            return self.read().members.get(shorten(key).as_str()).cloned();
+        }
+        self.read().members.get(key).cloned()
+    }
+
+    #[cold]
+    pub(super) fn insert(&self, root: &Shell, key: &str) -> Arc<Shell> {
+        let key = SmolStr::new(shorten(key));
+        let mut table = self.write();
+        if let Some(member) = table.members.get(&key) {
+            return Arc::clone(member);
+        }
+        if table.make_room(root) {
+            let member = Arc::new(root.child(Some(key.clone()), Arc::clone(&table.settings)));
+            start_in(&member, table.mode);
+            table.evictions.admit(key.clone());
+            table.members.insert(key, Arc::clone(&member));
+            return member;
+        }
+        if let Some(overflow) = &table.overflow {
+            return Arc::clone(overflow);
+        }
+        let overflow = Arc::new(root.child(None, Arc::default()));
+        start_in(&overflow, overflow_mode(table.mode));
+        table.overflow = Some(Arc::clone(&overflow));
+        drop(table);
+        #[cfg(feature = "tracing")]
+        tracing::warn!(
+            target: "cb_core",
+            name = root.name.as_str(),
+            "`max_keys` is reached and no key can be evicted: new keys pass unprotected",
+        );
+        overflow
+    }
+}
+
+impl Table {
+    fn make_room(&mut self, root: &Shell) -> bool {
+        while self.members.len() >= self.settings.max_keys as usize {
+            let Some(sums) =
+                self.evictions.evict_one(&mut self.members, self.mode, root.clock.coarse())
+            else {
+                return false;
+            };
+            self.evicted += sums;
+        }
+        true
+    }
+}
+
+pub(super) fn overflow_mode(name_mode: Mode) -> Mode {
+    if name_mode == Mode::ForcedOpen { Mode::ForcedOpen } else { Mode::ForcedClosed }
+}
+
+/// A breaker that is born forced has made no transition.
+fn start_in(shell: &Shell, mode: Mode) {
+    if mode != Mode::Auto {
+        shell.update_quietly(|ledger, now| {
+            ledger.circuit.set_mode(mode, now);
+            ledger.circuit.history = crate::circuit::History::default();
+        });
+    }
+}

@@ -1,0 +1,96 @@
+//! Everything behind the shell's lock: the circuit, the running calls and the totals.
+
+use super::clock::Reading;
+use super::totals::{Counter, Totals};
+use super::{Report, Ticket};
+use crate::Outcome;
+use crate::circuit::{Admission, Circuit, Cohorts, Now, Outlook, Pace, Period, Time};
+
+#[derive(Debug)]
+pub(super) struct Ledger {
+    pub(super) circuit: Circuit,
+    pub(super) totals: Totals,
+    running: Cohorts,
+    /// Roughly when a call last ended, kept up only while the circuit remembers a failure.
+    pub(super) last_call: Time,
+    /// Whether some thread is telling listeners of the circuit's changes.
+    pub(super) announcing: bool,
+}
+
+impl Ledger {
+    pub(super) fn new(circuit: Circuit) -> Self {
+        Self {
+            circuit,
+            totals: Totals::default(),
+            running: Cohorts::default(),
+            last_call: Time::default(),
+            announcing: false,
+        }
+    }
+
+    /// Takes successes that a thread tallied by itself.
+    pub(super) fn add_successes(&mut self, period: Period, successes: u64, now: &Reading<'_>) {
+        self.totals[Counter::Successes] += successes;
+        if period == self.circuit.period() {
+            self.circuit.add_successes(successes, now);
+        }
+    }
+
+    /// Applies what time alone changes: cooldowns and windows end, and calls become overdue.
+    pub(super) fn advance(&mut self, now: &Reading<'_>) {
+        self.circuit.advance(now);
+        while let Some((period, calls)) = self.running.pop_overdue(now) {
+            self.totals[Counter::Failures] += calls;
+            self.totals[Counter::Slow] += calls;
+            for _ in 0..calls {
+                self.circuit.record(Admission { period, probe: None }, Outcome::Failure, now);
+            }
+        }
+    }
+
+    pub(super) fn ticket(&mut self, admission: Admission, now: &Reading<'_>) -> Ticket {
+        let limit = self.circuit.settings().slow_call;
+        Ticket::checked(
+            admission,
+            limit.map(|limit| self.running.join(admission.period, limit, now.get())),
+        )
+    }
+
+    /// Returns whether the report was taken as it came, and not overruled by `slow_call`.
+    pub(super) fn record(&mut self, ticket: &Ticket, report: Report, now: &Reading<'_>) -> bool {
+        let pace = ticket.member.map_or(Pace::InTime, |member| self.running.leave(member, now));
+        let (counter, evidence) = match (pace, report) {
+            (Pace::Counted, _) => return false,
+            (_, Report::Unused) => (None, Outcome::Ignore),
+            (_, Report::Finished(outcome)) if outcome.is_failure() => {
+                (Some(Counter::Failures), outcome)
+            }
+            (Pace::Slow, _) => (Some(Counter::Failures), Outcome::Failure),
+            (_, Report::Finished(Outcome::Success)) => (Some(Counter::Successes), Outcome::Success),
+            (_, Report::Finished(_)) => (Some(Counter::Ignored), Outcome::Ignore),
+            (_, Report::Withheld) => (Some(Counter::Failures), Outcome::Ignore),
+            (_, Report::Hung) if ticket.member.is_none() => {
+                (Some(Counter::Failures), Outcome::Failure)
+            }
+            (_, Report::Hung | Report::Cancelled) => (Some(Counter::Cancelled), Outcome::Ignore),
+        };
+        if let Some(counter) = counter {
+            self.totals[counter] += 1;
+            self.totals[Counter::Slow] += u64::from(pace == Pace::Slow);
+        }
+        self.circuit.record(ticket.admission, evidence, now);
+        pace == Pace::InTime
+    }
+
+    pub(super) fn outlook(&self) -> Outlook {
+        match self.circuit.outlook() {
+            // Each call must join a cohort, and each admission must look for overdue ones.
+            Outlook::Passing { .. }
+                if self.circuit.settings().slow_call.is_some() || !self.running.is_empty() =>
+            {
+                Outlook::Unsettled
+            }
+            outlook => outlook,
+        }
+    }
+}

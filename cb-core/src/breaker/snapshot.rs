@@ -1,0 +1,189 @@
+use std::ops::AddAssign;
+use std::time::{Duration, Instant};
+
+use super::clock::instant;
+use super::ledger::Ledger;
+use super::totals::Totals;
+use super::{Counter, Shell};
+use crate::circuit::Now;
+use crate::{Mode, Reason, Settings, State, Transitions};
+
+/// A breaker at one moment.
+///
+/// Totals are exact and never go down. For a name with keyed breakers they cover every key, evicted
+/// ones included, while the state is that of the name's own, unkeyed circuit.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// The breaker's name.
+    pub name: String,
+    /// The breaker's key, if it is keyed.
+    pub key: Option<String>,
+    /// Whether calls pass.
+    pub state: State,
+    /// Who decides the state.
+    pub mode: Mode,
+    /// Attempts with an outcome: `successes + failures + ignored + cancelled + rejected`.
+    pub calls: u64,
+    /// Attempts that showed the dependency to work.
+    pub successes: u64,
+    /// Attempts that failed, timed out, were slow, hung or panicked.
+    pub failures: u64,
+    /// Attempts classed as [`Outcome::Ignore`](crate::Outcome::Ignore).
+    pub ignored: u64,
+    /// Futures dropped before they had an outcome.
+    pub cancelled: u64,
+    /// Attempts that the circuit or the bulkhead refused.
+    pub rejected: u64,
+    /// Calls that a fallback answered.
+    pub fallbacks: u64,
+    /// Attempts cut short by `timeout` or `deadline`.
+    pub timeouts: u64,
+    /// Attempts that outlasted `slow_call`.
+    pub slow: u64,
+    /// Attempts after a call's first.
+    pub retries: u64,
+    /// Failures since the last success.
+    pub consecutive_failures: u64,
+    /// The window's share of failures, in percent. `None` below `min_calls` or with no rate rule.
+    pub failure_rate: Option<f64>,
+    /// How long a call would be told to wait, if the circuit would refuse one now.
+    pub retry_after: Option<Duration>,
+    /// When the state last changed, if it ever has.
+    pub last_state_change: Option<Instant>,
+    /// When the circuit last left closed, across failed probes. `None` while it is closed.
+    pub unhealthy_since: Option<Instant>,
+    /// Why the circuit last left closed, if it ever has.
+    pub last_trip: Option<Reason>,
+    /// How often the state has changed.
+    pub transitions: Transitions,
+    /// Bulkhead places in use. Calls are not tracked without `max_concurrent`.
+    pub in_flight: u64,
+    /// Calls queued for a bulkhead place.
+    pub queued: u64,
+    /// Keyed breakers under this name.
+    pub keys: u64,
+    /// Those of `keys` whose circuit is not closed.
+    pub open_keys: u64,
+    /// Calls that passed with no breaker of their own, because `max_keys` left no room.
+    pub unprotected: u64,
+    /// The settings in force.
+    pub settings: Settings,
+    /// When this snapshot was taken, on the same clock as its other instants.
+    pub taken_at: Instant,
+}
+
+impl Snapshot {
+    /// How long the circuit has not been closed.
+    #[must_use]
+    pub fn unhealthy_for(&self) -> Option<Duration> {
+        self.unhealthy_since.map(|since| self.taken_at.duration_since(since))
+    }
+}
+
+/// The part of a snapshot that adds up over keys.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Sums {
+    pub(super) totals: Totals,
+    transitions: Transitions,
+}
+
+impl AddAssign for Sums {
+    fn add_assign(&mut self, other: Self) {
+        self.totals += other.totals;
+        self.transitions += other.transitions;
+    }
+}
+
+/// What a name's keyed breakers add to its snapshot.
+#[derive(Default)]
+struct Keyed {
+    sums: Sums,
+    in_flight: u64,
+    queued: u64,
+    keys: u64,
+    open_keys: u64,
+    unprotected: u64,
+}
+
+impl Shell {
+    pub(super) fn sums(&self, ledger: &Ledger) -> Sums {
+        let mut totals = ledger.totals;
+        if let Some(tally) = &self.tally {
+            tally.add_to(&mut totals);
+        }
+        Sums { totals, transitions: ledger.circuit.history.transitions }
+    }
+
+    pub(super) fn snapshot(&self) -> Snapshot {
+        let keyed = self.keyed();
+        let (name, key) = (self.name.to_string(), self.key.as_deref().map(str::to_owned));
+        let queued = keyed.queued + self.bulkhead.queued();
+        self.update(|ledger, now| {
+            let mut sums = self.sums(ledger);
+            sums += keyed.sums;
+            let Sums { totals, transitions } = sums;
+            let circuit = &mut ledger.circuit;
+            Snapshot {
+                name,
+                key,
+                state: circuit.state(),
+                mode: circuit.mode(),
+                calls: totals.calls(),
+                successes: totals[Counter::Successes],
+                failures: totals[Counter::Failures],
+                ignored: totals[Counter::Ignored],
+                cancelled: totals[Counter::Cancelled],
+                rejected: totals[Counter::Rejected],
+                fallbacks: totals[Counter::Fallbacks],
+                timeouts: totals[Counter::Timeouts],
+                slow: totals[Counter::Slow],
+                retries: totals[Counter::Retries],
+                consecutive_failures: circuit.streak(),
+                failure_rate: circuit.failure_rate(),
+                retry_after: circuit.refusal(now),
+                last_state_change: circuit.history.last_change.map(instant),
+                unhealthy_since: circuit.history.unhealthy_since.map(instant),
+                last_trip: circuit.history.last_trip,
+                transitions,
+                in_flight: keyed.in_flight + self.bulkhead.in_flight(),
+                queued,
+                keys: keyed.keys,
+                open_keys: keyed.open_keys,
+                unprotected: keyed.unprotected,
+                settings: circuit.settings().clone(),
+                taken_at: instant(now.get()),
+            }
+        })
+    }
+
+    /// Sums under the read lock, which holds up no call to a known key and lets none be evicted unseen.
+    fn keyed(&self) -> Keyed {
+        let Some(keys) = &self.keys else { return Keyed::default() };
+        let table = keys.read();
+        let mut keyed =
+            Keyed { sums: table.evicted, keys: table.members.len() as u64, ..Keyed::default() };
+        let mut changed = Vec::new();
+        for member in table.members.values() {
+            member.update_quietly(|ledger, _| {
+                keyed.sums += member.sums(ledger);
+                keyed.open_keys += u64::from(ledger.circuit.state() != State::Closed);
+                if !ledger.circuit.history.unannounced.is_empty() {
+                    changed.push(std::sync::Arc::clone(member));
+                }
+            });
+            keyed.in_flight += member.bulkhead.in_flight();
+            keyed.queued += member.bulkhead.queued();
+        }
+        if let Some(overflow) = &table.overflow {
+            let totals = overflow.update_quietly(|ledger, _| ledger.totals);
+            keyed.sums.totals += totals;
+            keyed.unprotected = totals.calls() - totals[Counter::Rejected];
+        }
+        drop(table);
+        for member in changed {
+            member.refresh();
+        }
+        keyed
+    }
+}

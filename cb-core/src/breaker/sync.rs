@@ -1,0 +1,20 @@
+//! The shell's concurrency primitives, which loom replaces to explore every interleaving.
+
+use std::sync::PoisonError;
+#[cfg(not(cb_loom))]
+pub(super) use std::{
+    sync::atomic::{AtomicU32, AtomicU64},
+    sync::{Mutex, MutexGuard},
+    thread_local,
+};
+
+#[cfg(not(cb_loom))]
+pub(super) use ::thread_local::ThreadLocal;
+
+#[cfg(cb_loom)]
+pub(super) use super::loom_tests::primitives::*;
+
+/// Locks `mutex`. No user code runs under the shell's locks, so poison carries no meaning.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,37 @@
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+#[cfg(not(feature = "tokio"))]
+use std::time::Instant;
+
+#[cfg(feature = "tokio")]
+use tokio::time::Instant;
+
+use super::Clock;
+use crate::circuit::{Time, nanos};
+
+/// A sandbox's clock: tokio's time, paused or not, plus whatever the test has skipped.
+#[derive(Debug)]
+pub(crate) struct TestClock {
+    started: (Instant, Time),
+    /// The furthest that any thread has seen. One outside a paused runtime sees real time instead.
+    elapsed: AtomicU64,
+    skipped: AtomicU64,
+}
+
+impl TestClock {
+    pub(crate) fn new() -> Self {
+        let started = (Instant::now(), Clock::default().now());
+        Self { started, elapsed: AtomicU64::new(0), skipped: AtomicU64::new(0) }
+    }
+
+    pub(crate) fn advance(&self, by: Duration) {
+        self.skipped.update(Relaxed, Relaxed, |skipped| skipped.saturating_add(nanos(by)));
+    }
+
+    pub(super) fn now(&self) -> Time {
+        let (instant, time) = self.started;
+        let seen = nanos(instant.elapsed());
+        let elapsed = self.elapsed.fetch_max(seen, Relaxed).max(seen);
+        time + Duration::from_nanos(elapsed.saturating_add(self.skipped.load(Relaxed)))
+    }
+}

@@ -1,0 +1,117 @@
+//! What recent calls say about the dependency, and the trip rules that judge it.
+
+use super::Reason;
+use super::time::{Now, Time};
+use super::window::{CountWindow, Counts, TimeWindow};
+use crate::{Settings, Window};
+
+impl Settings {
+    /// The trip rules: why `streak` failures in a row, or `failures` among the `calls` of a window,
+    /// open the circuit. `None` if they don't.
+    #[must_use]
+    pub fn trips(&self, streak: u64, calls: u64, failures: u64) -> Option<Reason> {
+        if self.threshold.is_some_and(|threshold| streak >= threshold.into()) {
+            return Some(Reason::ConsecutiveFailures);
+        }
+        let rate = self.rate(Counts { calls, failures })?;
+        (rate >= self.failure_rate?).then_some(Reason::FailureRate)
+    }
+
+    /// One correctly rounded division, so a rate that is exactly the stated one compares equal.
+    #[expect(clippy::cast_precision_loss, reason = "no window holds 2^46 calls")]
+    fn rate(&self, counts: Counts) -> Option<f64> {
+        (counts.calls >= self.min_calls.into())
+            .then(|| counts.failures as f64 * 100.0 / counts.calls as f64)
+    }
+}
+
+#[derive(Debug)]
+enum Recent {
+    Unused,
+    Calls(CountWindow),
+    Time(TimeWindow),
+}
+
+#[derive(Debug)]
+pub(super) struct Evidence {
+    pub(super) streak: u64,
+    recent: Recent,
+}
+
+impl Evidence {
+    pub(super) fn new(settings: &Settings, now: &impl Now) -> Self {
+        let recent = match (settings.failure_rate, settings.window) {
+            (None, _) => Recent::Unused,
+            (Some(_), Window::Calls(size)) => Recent::Calls(CountWindow::new(size)),
+            (Some(_), Window::Time(span)) => Recent::Time(TimeWindow::new(span, now.get())),
+        };
+        Self { streak: 0, recent }
+    }
+
+    /// Keeps the streak, and the window too unless `new` changes its shape.
+    pub(super) fn reshape(&mut self, old: &Settings, new: &Settings, now: &impl Now) {
+        let shape = |settings: &Settings| settings.failure_rate.map(|_| settings.window);
+        if shape(old) != shape(new) {
+            self.recent = Self::new(new, now).recent;
+        }
+    }
+
+    pub(super) fn add_successes(&mut self, successes: u64) {
+        self.streak = 0;
+        match &mut self.recent {
+            Recent::Unused => {}
+            Recent::Calls(window) => window.add_successes(successes),
+            Recent::Time(window) => window.add(successes, 0),
+        }
+    }
+
+    pub(super) fn add_failure(&mut self) {
+        self.streak += 1;
+        match &mut self.recent {
+            Recent::Unused => {}
+            Recent::Calls(window) => window.add_failure(),
+            Recent::Time(window) => window.add(1, 1),
+        }
+    }
+
+    pub(super) fn expire(&mut self, now: &impl Now) {
+        if let Recent::Time(window) = &mut self.recent {
+            window.slide(now);
+        }
+    }
+
+    /// When evidence next expires, if it does so with time.
+    pub(super) fn expires(&self) -> Option<Time> {
+        match &self.recent {
+            Recent::Time(window) => Some(window.ends),
+            _ => None,
+        }
+    }
+
+    pub(super) fn verdict(&self, settings: &Settings) -> Option<Reason> {
+        let Counts { calls, failures } = self.counts();
+        settings.trips(self.streak, calls, failures)
+    }
+
+    /// False only if no run of successes can trip. One can, by bringing the window to `min_calls`.
+    pub(super) fn success_may_trip(&self, settings: &Settings) -> bool {
+        let Counts { calls, failures } = self.counts();
+        failures > 0 && settings.trips(0, calls.max(settings.min_calls.into()), failures).is_some()
+    }
+
+    pub(super) fn failure_rate(&self, settings: &Settings) -> Option<f64> {
+        settings.rate(self.counts())
+    }
+
+    pub(super) fn has_failure(&self) -> bool {
+        self.streak > 0 || self.counts().failures > 0
+    }
+
+    fn counts(&self) -> Counts {
+        match &self.recent {
+            Recent::Unused => Counts::default(),
+            Recent::Calls(window) => window.counts,
+            Recent::Time(window) => window.counts,
+        }
+    }
+}

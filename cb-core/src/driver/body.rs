@@ -1,0 +1,88 @@
+//! The second step of each attempt: running the body under its ticket.
+
+use std::borrow::Borrow;
+use std::convert::Infallible;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use super::call::Stage;
+use super::{Call, Limits, Retries, Untimed};
+use crate::Breaker;
+use crate::breaker::Scope;
+use crate::circuit::Time;
+
+impl<B: Borrow<Breaker>, R: Retries> Call<B, Untimed, R> {
+    /// Runs an admitted attempt's sync body.
+    #[inline]
+    #[expect(clippy::missing_errors_doc, reason = "it has the shape of `watch`, and cannot fail")]
+    pub fn run<T>(&mut self, body: impl FnOnce() -> T) -> Result<T, Infallible> {
+        let _scope = self.enter_body();
+        Ok(body())
+    }
+}
+
+impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
+    /// Runs the sync code that makes an admitted attempt's future. It is part of the body: a panic
+    /// in it is a failure, and calls nested in it share the permit.
+    #[inline]
+    pub fn prepare<F>(&mut self, make: impl FnOnce() -> F) -> F {
+        let _scope = self.enter_body();
+        let future = make();
+        self.stage = Stage::Admitted;
+        future
+    }
+
+    /// Runs an admitted attempt's async body, until it ends or its time is up.
+    #[inline]
+    pub fn watch<F: Future>(&mut self, body: F) -> Watch<'_, B, L, R, F> {
+        Watch { call: self, body, alarm: L::Alarm::default() }
+    }
+
+    /// [`watch`](Self::watch) for hand-written futures, which give each attempt a new `alarm`.
+    #[inline]
+    pub fn poll_body<F: Future>(
+        &mut self,
+        body: Pin<&mut F>,
+        alarm: Pin<&mut L::Alarm>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<F::Output, L::Expired>> {
+        let scope = self.enter_body();
+        if let Poll::Ready(output) = body.poll(cx) {
+            return Poll::Ready(Ok(output));
+        }
+        drop(scope);
+        self.stage = Stage::Suspended;
+        if self.waiting_since == Time::NEVER {
+            self.waiting_since = self.shell().clock().coarse();
+        }
+        self.limits.poll_expired(alarm, self.breaker(), cx).map(Err)
+    }
+
+    #[inline]
+    fn enter_body(&mut self) -> Option<Scope> {
+        self.stage = Stage::Running;
+        self.shell().scope(self.ticket.as_ref()?)
+    }
+}
+
+pin_project_lite::pin_project! {
+    /// The future of [`Call::watch`].
+    #[must_use = "futures do nothing unless polled"]
+    pub struct Watch<'a, B: Borrow<Breaker>, L: Limits, R: Retries, F> {
+        call: &'a mut Call<B, L, R>,
+        #[pin]
+        body: F,
+        #[pin]
+        alarm: L::Alarm,
+    }
+}
+
+impl<B: Borrow<Breaker>, L: Limits, R: Retries, F: Future> Future for Watch<'_, B, L, R, F> {
+    type Output = Result<F::Output, L::Expired>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.project();
+        this.call.poll_body(this.body, this.alarm, cx)
+    }
+}

@@ -1,0 +1,132 @@
+use std::borrow::Borrow;
+use std::time::Duration;
+
+use super::{Attempt, Limits, Once, Retries, Untimed};
+use crate::breaker::{Counter, Report, Shell, Ticket};
+use crate::circuit::Time;
+use crate::{Breaker, Outcome};
+
+/// A future dropped after waiting this long has hung. It is a little under a second, so that a
+/// caller's own 1 s timeout counts although our wait began after theirs.
+const HUNG_AFTER: Duration = Duration::from_millis(900);
+
+/// What an admitted attempt is doing, which decides what it means to drop it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    /// The body has not started.
+    Admitted,
+    /// User code is running, so a drop is a panic or an early return.
+    Running,
+    /// The body is waiting to be polled again.
+    Suspended,
+}
+
+/// One call: admit, run, settle, and again for each retry.
+///
+/// Dropping it at any step gives back whatever it holds. `B` is a [`Breaker`] or a reference to
+/// one; `L` and `R` are the time limits and the retries, which take no space when unused.
+#[derive(Debug)]
+pub struct Call<B: Borrow<Breaker> = Breaker, L = Untimed, R: Retries = Once> {
+    pub(super) breaker: B,
+    pub(super) ticket: Option<Ticket>,
+    pub(super) stage: Stage,
+    /// When the body first returned `Pending`, or [`Time::NEVER`].
+    pub(super) waiting_since: Time,
+    pub(super) limits: L,
+    pub(super) retries: R,
+}
+
+impl<B: Borrow<Breaker>> Call<B> {
+    /// A call with no time limit and no retry.
+    #[inline]
+    pub fn new(breaker: B) -> Self {
+        Self::planned(breaker, &super::Plan::NONE)
+    }
+}
+
+impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
+    /// A call that follows as much of `plan` as `L` and `R` cover. Its deadline starts now.
+    #[inline]
+    pub fn planned(breaker: B, plan: &super::Plan) -> Self {
+        let limits = L::start(plan, breaker.borrow());
+        Self {
+            breaker,
+            ticket: None,
+            stage: Stage::Admitted,
+            waiting_since: Time::NEVER,
+            limits,
+            retries: R::start(plan),
+        }
+    }
+
+    /// Records `attempt` as the call's last, and hands it back.
+    #[inline]
+    pub fn settle<T, E>(
+        &mut self,
+        attempt: Attempt<T, E, L::Expired>,
+    ) -> Attempt<T, E, L::Expired> {
+        if attempt.timed_out() {
+            self.count(Counter::Timeouts);
+        }
+        self.finish(attempt.outcome());
+        attempt
+    }
+}
+
+impl<B: Borrow<Breaker>, L, R: Retries> Call<B, L, R> {
+    /// The breaker that this call goes through.
+    #[inline]
+    pub fn breaker(&self) -> &Breaker {
+        self.breaker.borrow()
+    }
+
+    /// Counts this call as answered by a fallback.
+    #[inline]
+    pub fn count_fallback(&self) {
+        self.shell().count(Counter::Fallbacks);
+    }
+
+    #[inline]
+    pub(super) fn shell(&self) -> &Shell {
+        self.breaker().shell()
+    }
+
+    /// Counts something about the attempt in hand, unless it runs under an outer call's permit.
+    pub(super) fn count(&self, counter: Counter) {
+        if self.ticket.is_some_and(|ticket| !ticket.is_nested()) {
+            self.shell().count(counter);
+        }
+    }
+
+    #[inline]
+    pub(super) fn finish(&mut self, outcome: Outcome) {
+        if let Some(ticket) = self.ticket.take() {
+            self.shell().record(ticket, Report::Finished(outcome));
+        }
+    }
+}
+
+impl<B: Borrow<Breaker>, L, R: Retries> Drop for Call<B, L, R> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(ticket) = self.ticket {
+            abandon(self.shell(), ticket, self.stage, self.waiting_since);
+        }
+        if let Some(withheld) = self.retries.take_withheld() {
+            self.shell().disclose(withheld);
+        }
+    }
+}
+
+#[cold]
+fn abandon(shell: &Shell, ticket: Ticket, stage: Stage, waiting_since: Time) {
+    let report = match stage {
+        Stage::Admitted => Report::Unused,
+        Stage::Running => Report::Finished(Outcome::Failure),
+        Stage::Suspended if shell.clock().coarse().since(waiting_since) >= HUNG_AFTER => {
+            Report::Hung
+        }
+        Stage::Suspended => Report::Cancelled,
+    };
+    shell.record(ticket, report);
+}

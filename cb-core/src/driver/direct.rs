@@ -1,0 +1,73 @@
+//! Calls made on a [`Breaker`] itself: one attempt, and every error a failure.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use super::{Attempt, Call, Turn};
+use crate::{Breaker, CallError};
+
+impl Breaker {
+    /// Runs `body` if the breaker admits it. For other rules, use a [`Policy`](crate::Policy).
+    ///
+    /// # Errors
+    /// The rejection, or `body`'s own error.
+    #[inline]
+    pub fn call<T, E>(&self, body: impl FnOnce() -> Result<T, E>) -> Result<T, CallError<E>> {
+        let mut call = Call::new(self);
+        call.admit_blocking().map_err(CallError::Breaker)?;
+        let attempt = Attempt::new(call.run(body));
+        call.settle(attempt).into_result()
+    }
+
+    /// Awaits `body` if the breaker admits it, on any executor.
+    ///
+    /// # Errors
+    /// The rejection, or `body`'s own error.
+    #[inline]
+    pub fn call_async<T, E>(
+        &self,
+        body: impl IntoFuture<Output = Result<T, E>>,
+    ) -> impl Future<Output = Result<T, CallError<E>>> {
+        Protected { body: body.into_future(), turn: None, call: Call::new(self) }
+    }
+
+    /// Waits until a call could pass, for a worker that should take no job before then.
+    ///
+    /// It reserves nothing, so another caller may still get the probe slot or the place first.
+    #[cfg(feature = "tokio")]
+    pub async fn ready(&self) {
+        use super::timer::{Runtime, Timer};
+
+        let shell = self.shell();
+        loop {
+            shell.vacancy().await;
+            let change = shell.next_change();
+            let Some(wait) = shell.refusal() else { return };
+            Runtime::within(wait, change).await;
+        }
+    }
+}
+
+pin_project_lite::pin_project! {
+    /// Written by hand, as an `async fn` would hold `body` twice. The body is dropped first.
+    struct Protected<'a, F> {
+        #[pin]
+        body: F,
+        turn: Option<Turn>,
+        call: Call<&'a Breaker>,
+    }
+}
+
+impl<T, E, F: Future<Output = Result<T, E>>> Future for Protected<'_, F> {
+    type Output = Result<T, CallError<E>>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.project();
+        if this.call.ticket.is_none() {
+            ready!(this.call.poll_admit(this.turn, cx)).map_err(CallError::Breaker)?;
+        }
+        let attempt = Attempt::new(ready!(this.call.poll_body(this.body, Pin::new(&mut ()), cx)));
+        Poll::Ready(this.call.settle(attempt).into_result())
+    }
+}

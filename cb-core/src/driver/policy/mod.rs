@@ -1,0 +1,231 @@
+//! The attribute's function options, as a value built at run time.
+
+mod builder;
+mod rules;
+
+use std::marker::PhantomData;
+
+pub use builder::PolicyBuilder;
+pub use rules::{Classify, ClassifyWith, EveryFailure, IsFailure, RetryIf, RetryWhen};
+
+use super::{Attempt, Call, Limits, Plan, Retry, Untimed};
+use crate::{Breaker, BreakerError, CallError};
+
+/// When a fallback runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FallbackOn {
+    /// Only when the body never ran.
+    #[default]
+    Rejection,
+    /// Also after a failure or a timeout, when the body may have had its effect.
+    Failure,
+}
+
+/// A breaker with the time limits, retries and rules for calls through it.
+///
+/// ```
+/// # use std::{io, time::Duration};
+/// use cb_core::{Breaker, Policy};
+///
+/// # #[cfg(not(feature = "tokio"))] fn main() {}
+/// # #[cfg(feature = "tokio")]
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let policy = Policy::builder(Breaker::builder("rates").register()?)
+///     .timeout(Duration::from_secs(2))
+///     .retries(2)
+///     .is_failure(|error: &io::Error| error.kind() != io::ErrorKind::NotFound)
+///     .build()?;
+///
+/// let rate = policy.keyed("eu").call_async(|| async { io::Result::Ok(1.08) }).await?;
+/// # assert!(rate > 1.0);
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Policy<C = EveryFailure, Q = EveryFailure, L = Untimed> {
+    breaker: Breaker,
+    plan: Plan,
+    fallback_on: FallbackOn,
+    classify: C,
+    retry_if: Q,
+    limits: PhantomData<L>,
+}
+
+type PolicyCall<'a, T, E, L> = Call<&'a Breaker, L, Retry<Result<T, E>, <L as Limits>::Expired>>;
+
+/// A call's last attempt, or its rejection if it made none.
+type Ending<T, E, L> = Result<Attempt<T, E, <L as Limits>::Expired>, BreakerError>;
+
+impl<C, Q> Policy<C, Q, Untimed> {
+    /// Runs `body` once for each attempt, blocking the thread for any backoff or queue.
+    ///
+    /// # Errors
+    /// The last attempt's error, or the rejection if no attempt was made.
+    #[inline]
+    pub fn call<T, E>(&self, body: impl FnMut() -> Result<T, E>) -> Result<T, CallError<E>>
+    where
+        C: Classify<T, E>,
+        Q: RetryIf<E>,
+    {
+        self.drive(&mut self.start(), body).map_err(CallError::Breaker)?.into_result()
+    }
+
+    /// As [`call`](Self::call), but `fallback` answers the calls that `fallback_on` names.
+    ///
+    /// # Errors
+    /// The fallback's error, or the body's if the fallback did not run.
+    #[inline]
+    pub fn call_or_else<T, E>(
+        &self,
+        body: impl FnMut() -> Result<T, E>,
+        fallback: impl FnOnce(CallError<E>) -> Result<T, E>,
+    ) -> Result<T, CallError<E>>
+    where
+        C: Classify<T, E>,
+        Q: RetryIf<E>,
+    {
+        let mut call = self.start();
+        let ending = self.drive(&mut call, body);
+        self.result_or_cause(&call, ending)
+            .unwrap_or_else(|cause| fallback(cause).map_err(CallError::Inner))
+    }
+
+    #[inline]
+    fn drive<T, E>(
+        &self,
+        call: &mut PolicyCall<'_, T, E, Untimed>,
+        mut body: impl FnMut() -> Result<T, E>,
+    ) -> Ending<T, E, Untimed>
+    where
+        C: Classify<T, E>,
+        Q: RetryIf<E>,
+    {
+        loop {
+            if let Err(rejection) = call.admit_blocking() {
+                return call.last_failure().ok_or(rejection);
+            }
+            let ended = call.run(&mut body);
+            if let Some(last) = self.settle(call, ended) {
+                return Ok(last);
+            }
+        }
+    }
+}
+
+#[cfg(feature = "tokio")]
+impl<C, Q, L: Limits> Policy<C, Q, L> {
+    /// Awaits a new future from `body` for each attempt.
+    ///
+    /// # Errors
+    /// The last attempt's error or timeout, or the rejection if no attempt was made.
+    #[inline]
+    pub async fn call_async<T, E, F>(&self, body: impl FnMut() -> F) -> Result<T, CallError<E>>
+    where
+        F: Future<Output = Result<T, E>>,
+        C: Classify<T, E>,
+        Q: RetryIf<E>,
+    {
+        self.drive_async(&mut self.start(), body).await.map_err(CallError::Breaker)?.into_result()
+    }
+
+    /// As [`call_async`](Self::call_async), but `fallback` answers the calls that `fallback_on` names.
+    ///
+    /// # Errors
+    /// The fallback's error, or the body's error or timeout if the fallback did not run.
+    pub async fn call_async_or_else<T, E, F, G>(
+        &self,
+        body: impl FnMut() -> F,
+        fallback: impl FnOnce(CallError<E>) -> G,
+    ) -> Result<T, CallError<E>>
+    where
+        F: Future<Output = Result<T, E>>,
+        G: Future<Output = Result<T, E>>,
+        C: Classify<T, E>,
+        Q: RetryIf<E>,
+    {
+        let mut call = self.start();
+        let ending = self.drive_async(&mut call, body).await;
+        match self.result_or_cause(&call, ending) {
+            Ok(result) => result,
+            Err(cause) => fallback(cause).await.map_err(CallError::Inner),
+        }
+    }
+
+    #[inline]
+    async fn drive_async<T, E, F>(
+        &self,
+        call: &mut PolicyCall<'_, T, E, L>,
+        mut body: impl FnMut() -> F,
+    ) -> Ending<T, E, L>
+    where
+        F: Future<Output = Result<T, E>>,
+        C: Classify<T, E>,
+        Q: RetryIf<E>,
+    {
+        loop {
+            if let Err(rejection) = call.admit().await {
+                return call.last_failure().ok_or(rejection);
+            }
+            let future = call.prepare(&mut body);
+            let ended = call.watch(future).await;
+            if let Some(last) = self.settle(call, ended) {
+                return Ok(last);
+            }
+        }
+    }
+}
+
+impl<C, Q, L: Limits> Policy<C, Q, L> {
+    /// The same policy, for the breaker of `key` under this one's name.
+    #[inline]
+    pub fn keyed(&self, key: &str) -> Policy<&C, &Q, L> {
+        let Self { plan, fallback_on, ref classify, ref retry_if, limits, .. } = *self;
+        Policy { breaker: self.breaker.keyed(key), plan, fallback_on, classify, retry_if, limits }
+    }
+
+    /// The breaker that calls go through.
+    pub fn breaker(&self) -> &Breaker {
+        &self.breaker
+    }
+
+    /// The time limits and retries, for [`Call::planned`].
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    #[inline]
+    fn start<T, E>(&self) -> PolicyCall<'_, T, E, L> {
+        Call::planned(&self.breaker, &self.plan)
+    }
+
+    #[inline]
+    fn settle<T, E>(
+        &self,
+        call: &mut PolicyCall<'_, T, E, L>,
+        ended: Result<Result<T, E>, L::Expired>,
+    ) -> Option<Attempt<T, E, L::Expired>>
+    where
+        C: Classify<T, E>,
+        Q: RetryIf<E>,
+    {
+        let attempt = Attempt::new(ended).classify(|result| self.classify.classify(result));
+        call.settle_or_retry(attempt, |failure| self.retry_if.retry_if(failure))
+    }
+
+    /// What the caller gets, or else the cause to hand to the fallback.
+    #[inline]
+    fn result_or_cause<T, E>(
+        &self,
+        call: &PolicyCall<'_, T, E, L>,
+        ending: Ending<T, E, L>,
+    ) -> Result<Result<T, CallError<E>>, CallError<E>> {
+        let answer = match (ending, self.fallback_on) {
+            (Ok(last), FallbackOn::Rejection) => Ok(last.into_result()),
+            (Ok(last), FallbackOn::Failure) => {
+                last.unless_failed(call).map(|result| result.map_err(CallError::Inner))
+            }
+            (Err(rejection), _) => Err(CallError::Breaker(rejection)),
+        };
+        answer.inspect_err(|_| call.count_fallback())
+    }
+}

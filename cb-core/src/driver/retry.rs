@@ -1,0 +1,201 @@
+//! The last step of each attempt, in a call that may make another.
+
+use std::borrow::Borrow;
+use std::time::Duration;
+
+use super::{Attempt, Call, Limits, Plan};
+use crate::breaker::{Counter, Withheld};
+use crate::{Breaker, CallError, Outcome, RetryCounts, State};
+
+/// The retries of a [`Call`]: [`Once`] or [`Retry`].
+pub trait Retries {
+    #[doc(hidden)]
+    fn start(plan: &Plan) -> Self;
+
+    /// The backoff, if the next attempt is a retry.
+    #[doc(hidden)]
+    fn pause(&self) -> Option<Duration>;
+
+    /// A retry has been admitted, so the failure before it no longer matters.
+    #[doc(hidden)]
+    fn forget_failure(&mut self);
+
+    #[doc(hidden)]
+    fn take_withheld(&mut self) -> Option<Withheld>;
+}
+
+/// One attempt only.
+#[derive(Clone, Copy, Debug)]
+pub struct Once;
+
+impl Retries for Once {
+    #[inline]
+    fn start(_: &Plan) -> Self {
+        Self
+    }
+
+    #[inline]
+    fn pause(&self) -> Option<Duration> {
+        None
+    }
+
+    #[inline]
+    fn forget_failure(&mut self) {}
+
+    #[inline]
+    fn take_withheld(&mut self) -> Option<Withheld> {
+        None
+    }
+}
+
+/// The form in which a failed result is kept during a backoff, in case the retry is rejected.
+///
+/// `Result<T, E>` keeps itself. The attribute uses other forms to keep a future `Send`.
+pub trait Keep<T, E>: Sized {
+    /// # Errors
+    /// `result` itself, if it cannot be kept. It is then not retried.
+    fn keep(result: Result<T, E>) -> Result<Self, Result<T, E>>;
+
+    /// # Errors
+    /// The kept result, if that was an error.
+    fn restore(self) -> Result<T, E>;
+}
+
+impl<T, E> Keep<T, E> for Result<T, E> {
+    fn keep(result: Self) -> Result<Self, Self> {
+        Ok(result)
+    }
+
+    fn restore(self) -> Self {
+        self
+    }
+}
+
+/// A plan's retries. `K` is the [kept](Keep) result and `X` is [`Limits::Expired`].
+#[derive(Debug)]
+pub struct Retry<K, X> {
+    plan: Plan,
+    made: u32,
+    pending: Option<Pending<K, X>>,
+}
+
+/// A failure that is about to be retried.
+#[derive(Debug)]
+struct Pending<K, X> {
+    ended: Result<K, X>,
+    outcome: Outcome,
+    pause: Duration,
+    withheld: Option<Withheld>,
+}
+
+impl<K, X> Retries for Retry<K, X> {
+    #[inline]
+    fn start(plan: &Plan) -> Self {
+        Self { plan: *plan, made: 0, pending: None }
+    }
+
+    #[inline]
+    fn pause(&self) -> Option<Duration> {
+        self.pending.as_ref().map(|pending| pending.pause)
+    }
+
+    fn forget_failure(&mut self) {
+        self.pending = None;
+    }
+
+    #[inline]
+    fn take_withheld(&mut self) -> Option<Withheld> {
+        self.pending.as_mut()?.withheld.take()
+    }
+}
+
+impl<B: Borrow<Breaker>, L: Limits<Expired = X>, K, X: Clone + Into<crate::BreakerError>>
+    Call<B, L, Retry<K, X>>
+{
+    /// Records `attempt`, and hands it back if it is the call's last. On `None`, admit the next.
+    #[inline]
+    pub fn settle_or_retry<T, E>(
+        &mut self,
+        attempt: Attempt<T, E, X>,
+        retry_if: impl FnOnce(CallError<&E>) -> bool,
+    ) -> Option<Attempt<T, E, X>>
+    where
+        K: Keep<T, E>,
+    {
+        if attempt.outcome.is_failure()
+            && let Some(pause) = self.backoff(attempt.outcome)
+            && retry_if(attempt.failure(self.breaker()))
+        {
+            return self.schedule_retry(attempt, pause);
+        }
+        Some(self.settle(attempt))
+    }
+
+    /// The failure that a rejected attempt was to retry. The call ends with it, not with the
+    /// rejection: the body has run, so a rejection-only fallback must not.
+    pub fn last_failure<T, E>(&mut self) -> Option<Attempt<T, E, X>>
+    where
+        K: Keep<T, E>,
+    {
+        let Pending { ended, outcome, withheld, .. } = self.retries.pending.take()?;
+        if let Some(withheld) = withheld {
+            self.shell().disclose(withheld);
+        }
+        Some(Attempt { ended: ended.map(K::restore), outcome })
+    }
+
+    /// The wait before a retry of the attempt in hand, if the plan and the circuit allow one.
+    #[cold]
+    fn backoff(&self, outcome: Outcome) -> Option<Duration> {
+        let plan = self.shell().retuned(&self.retries.plan);
+        let hint = outcome.hint().unwrap_or_default();
+        if self.retries.made >= plan.retries?
+            || self.ticket?.is_probe()
+            || hint > plan.max_backoff()
+        {
+            return None;
+        }
+        let step = plan
+            .backoff()
+            .saturating_mul(2_u32.saturating_pow(self.retries.made))
+            .min(plan.max_backoff());
+        let pause = step.saturating_sub((step / 2).mul_f64(fastrand::f64())).max(hint);
+        let remaining = self.limits.remaining();
+        (pause < remaining || remaining == Duration::MAX).then_some(pause)
+    }
+
+    #[cold]
+    fn schedule_retry<T, E>(
+        &mut self,
+        attempt: Attempt<T, E, X>,
+        pause: Duration,
+    ) -> Option<Attempt<T, E, X>>
+    where
+        K: Keep<T, E>,
+    {
+        let outcome = attempt.outcome;
+        if attempt.timed_out() {
+            self.count(Counter::Timeouts);
+        }
+        let mut withheld = None;
+        if self.retries.plan.counts == RetryCounts::Calls {
+            withheld = self.ticket.take().and_then(|ticket| self.shell().withhold(ticket, outcome));
+        }
+        self.finish(outcome);
+        let kept = match attempt.ended {
+            Ok(result) if self.shell().state() == State::Closed => {
+                K::keep(result).map(Ok).map_err(Ok)
+            }
+            Err(expired) if self.shell().state() == State::Closed => Ok(Err(expired)),
+            ended => Err(ended),
+        };
+        match kept {
+            Ok(ended) => {
+                self.retries.made += 1;
+                self.retries.pending = Some(Pending { ended, outcome, pause, withheld });
+                None
+            }
+            Err(ended) => Some(Attempt { ended, outcome }),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Turns the function's body into the closure or future of one attempt.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Block, Token, Type};
+
+use super::receiver;
+use super::variables::{Passing, Variable, cfgs};
+use crate::function::Flavor;
+use crate::options::{Fallback, Options};
+use crate::tokens::{Mentions, generated_at};
+
+pub struct Body<'a> {
+    pub options: &'a Options,
+    pub flavor: Flavor,
+    pub output: &'a Type,
+    /// What `key` and a fallback closure mention.
+    pub named: &'a Mentions,
+}
+
+/// The code that takes the variables to the body, and back to the fallback if the body never ran.
+#[derive(Default)]
+pub struct Handover {
+    /// Once, at the start of the call.
+    pub start: TokenStream,
+    /// Before each attempt: its own copies.
+    copies: TokenStream,
+    /// Inside the attempt: the variables in their order, which is then their drop order too.
+    rebinds: TokenStream,
+    /// Before the fallback.
+    pub take_back: TokenStream,
+}
+
+impl Body<'_> {
+    /// The expression for one attempt, and the statements around it.
+    pub fn expand(&self, mut block: Block, variables: &[Variable]) -> (TokenStream, Handover) {
+        let used = Mentions::of(&block);
+        let mut handover = Handover::default();
+        for variable in variables {
+            let is_needed_again = self.options.has("retries")
+                || (self.options.falls_back_on_failure() && self.fallback_needs(variable));
+            let is_copied = is_needed_again && used.any(&variable.names);
+            // What the body never mentions can stay outside, and then need not be `Clone`.
+            let is_moved = !is_needed_again && self.flavor != Flavor::AsyncTail;
+            if variable.outer != "self" {
+                self.hand_over(variable, is_copied, is_moved, &mut handover);
+            } else if is_copied && variable.passing != Passing::Copy {
+                receiver::rename_in(&mut block);
+                let alias = receiver::alias(variable.outer.span());
+                let (copy, span) = (variable.copy(), alias.span());
+                handover.start.extend(variable.is_mut.then(|| variable.mark_used()));
+                handover.copies.extend(quote_spanned!(span=> let #alias = #copy;));
+                handover.rebinds.extend(quote_spanned!(span=> let mut #alias = #alias;));
+            } else if is_moved {
+                // Mentioning all of `self` keeps a closure from capturing it field by field.
+                let receiver = &variable.outer;
+                handover.rebinds.extend(quote!(let _ = &#receiver;));
+            }
+        }
+
+        let (output, statements) = (self.output, &block.stmts);
+        let Handover { copies, rebinds, .. } = &handover;
+        let span = generated_at(block.brace_token.span.join());
+        let block = quote_spanned!(span=> { #(#statements)* });
+        let attempt = if self.flavor == Flavor::Sync {
+            quote_spanned!(span=> #copies move || -> #output { #rebinds #block })
+        } else {
+            let typed_return = typed_return(output);
+            quote_spanned!(span=> #copies async move { #typed_return #rebinds #block })
+        };
+        (attempt, handover)
+    }
+
+    fn fallback_needs(&self, variable: &Variable) -> bool {
+        self.options.fallback().is_some_and(|fallback| match fallback {
+            Fallback::Path(_) => true,
+            Fallback::Closure(closure) => Mentions::of(&closure.body).any(&variable.names),
+        })
+    }
+
+    fn hand_over(&self, variable: &Variable, is_copied: bool, is_moved: bool, to: &mut Handover) {
+        let Variable { attrs, outer, inner, .. } = variable;
+        let (cfgs, span) = (cfgs(attrs), generated_at(outer.span()));
+        let cfgs = quote!(#(#cfgs)*);
+        to.start.extend(variable.is_mut.then(|| variable.mark_used()));
+        if is_copied {
+            let copy = variable.copy();
+            to.copies.extend(
+                quote_spanned!(span=> #cfgs let #outer = __cb::expansion::Held::new(#copy);),
+            );
+        } else if is_moved {
+            to.start.extend(
+                quote_spanned!(span=> #cfgs let #outer = __cb::expansion::Held::new(#outer);),
+            );
+        } else {
+            return;
+        }
+
+        let value = quote_spanned!(span=> __cb::expansion::Held::take(#outer));
+        if is_moved && self.fallback_needs(variable) {
+            let mutability = variable.is_mut.then(|| Token![mut](span));
+            to.take_back.extend(quote_spanned!(span=> #cfgs let #mutability #outer = #value;));
+            if variable.is_mut || self.named.any(&variable.names) {
+                to.take_back.extend(variable.mark_used());
+            }
+        }
+        if variable.is_renamed {
+            // As in a function, what the pattern doesn't bind lives on, and drops after what it does.
+            to.rebinds.extend(quote_spanned!(span=> #cfgs let mut #outer = #value; #(#attrs)* let #inner = #outer;));
+            return;
+        }
+        to.rebinds.extend(quote_spanned!(span=> #(#attrs)* let #inner = #value;));
+        // An argument that only an option uses is not unused.
+        if self.named.any(&variable.names) {
+            to.rebinds.extend(variable.mark_used());
+        }
+    }
+}
+
+impl Variable {
+    /// One attempt's copy or reborrow.
+    fn copy(&self) -> TokenStream {
+        let (outer, span) = (&self.outer, generated_at(self.outer.span()));
+        match self.passing {
+            Passing::Clone => quote_spanned!(span=> __cb::expansion::again(&#outer)),
+            Passing::Copy => outer.to_token_stream(),
+            Passing::Reborrow => quote_spanned!(span=> &mut *#outer),
+            Passing::ReborrowPinned => quote_spanned!(span=> ::core::pin::Pin::as_mut(&mut #outer)),
+        }
+    }
+
+    /// Keeps the variable and its `mut` from being called unused, now that it has several bindings.
+    fn mark_used(&self) -> TokenStream {
+        let (outer, cfgs) = (&self.outer, cfgs(&self.attrs));
+        let mutability = self.is_mut.then(<Token![mut]>::default);
+        quote!(#(#cfgs)* let _ = &#mutability #outer;)
+    }
+}
+
+/// A `return` that is never taken. It gives an async block its type before the first real one, so
+/// that `?` and coercions such as `Ok(Box::new(x))` work as they do in a function.
+pub fn typed_return(output: &Type) -> TokenStream {
+    quote_spanned! {proc_macro2::Span::mixed_site()=>
+        if let ::core::option::Option::Some(__cb_never) = ::core::option::Option::None::<#output> {
+            return __cb_never;
+        }
+    }
+}

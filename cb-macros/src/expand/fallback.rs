@@ -1,0 +1,104 @@
+//! What follows the driver's loop: the fallback, or the rejection as the function's error.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprClosure, Stmt, Type};
+
+use crate::function::names_in;
+use crate::options::{Fallback, Options};
+use crate::tokens::{Mentions, generated_at};
+
+pub struct Ending<'a> {
+    pub options: &'a Options,
+    pub is_async: bool,
+    pub output: &'a Type,
+    pub span: Span,
+}
+
+impl Ending<'_> {
+    /// The function's last statements, with `__cb_cause` and `__cb_call` in scope.
+    pub fn expand(&self, arguments: &[TokenStream]) -> TokenStream {
+        let (output, span) = (self.output, self.span);
+        let answer = match self.options.fallback() {
+            None => {
+                return quote_spanned!(span=> __cb::expansion::raise::<#output, _, _, _>(__cb_cause));
+            }
+            Some(Fallback::Closure(closure)) => self.closure(closure),
+            Some(Fallback::Path(path)) => {
+                let call = quote_spanned!(generated_at(path.span())=> #path(#(#arguments),*));
+                let answer = self.resolve(&call, path.span(), &TokenStream::new());
+                quote_spanned!(span=> ::core::mem::drop(__cb_cause); #answer)
+            }
+        };
+        quote_spanned!(span=> __cb_call.count_fallback(); #answer)
+    }
+
+    /// A closure is spliced in, not called, so that it may move any argument and await.
+    fn closure(&self, closure: &ExprClosure) -> TokenStream {
+        let (body, span) = (&closure.body, self.span);
+        let bind = match closure.inputs.first() {
+            Some(cause) if Mentions::of(body).any(&names_in(cause)) => {
+                quote_spanned!(span=> let #cause = __cb_cause;)
+            }
+            _ => quote_spanned!(span=> ::core::mem::drop(__cb_cause);),
+        };
+        if !self.is_async || closure.asyncness.is_some() || is_plainly_no_future(body) {
+            let body = match &**body {
+                Expr::Block(block) if block.label.is_none() => {
+                    let statements = &block.block.stmts;
+                    quote_spanned!(generated_at(block.span())=> { #(#statements)* })
+                }
+                other => other.to_token_stream(),
+            };
+            return quote!(#bind #body);
+        }
+        // A failure may not be `Send`, so it is gone before the await. A rejection may be borrowed.
+        if self.options.falls_back_on_failure() {
+            return self.resolve(body, body.span(), &bind);
+        }
+        let answer = self.resolve(body, body.span(), &TokenStream::new());
+        quote!(#bind #answer)
+    }
+
+    /// `value`, awaited if it turns out to be a future. `setup` lasts only until it is made.
+    fn resolve(&self, value: &impl ToTokens, at: Span, setup: &TokenStream) -> TokenStream {
+        let (output, span) = (self.output, generated_at(at));
+        if !self.is_async {
+            return quote_spanned!(span=> __cb::expansion::immediate::<#output, _>(#value));
+        }
+        quote_spanned! {span=>
+            let __cb_future = {
+                #setup
+                let __cb_value = #value;
+                match __cb::expansion::reply::<#output, _, _>(__cb_value) {
+                    __cb::expansion::Reply::Now(__cb_result) => return __cb_result,
+                    __cb::expansion::Reply::Later(__cb_future) => __cb_future,
+                }
+            };
+            __cb_future.await
+        }
+    }
+}
+
+/// Such an expression is returned as it stands, where it gets coercions and may diverge.
+fn is_plainly_no_future(expr: &Expr) -> bool {
+    let ends_so = |block: &syn::Block| match block.stmts.last() {
+        Some(Stmt::Expr(last, None)) => is_plainly_no_future(last),
+        _ => true,
+    };
+    let is_one_of = |path: &syn::Path, names: &[&str]| {
+        path.segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
+    };
+    match expr {
+        Expr::Await(_) | Expr::Return(_) => true,
+        Expr::Call(call) => {
+            matches!(&*call.func, Expr::Path(function) if is_one_of(&function.path, &["Ok", "Err"]))
+        }
+        Expr::Macro(call) => is_one_of(&call.mac.path, &["panic", "unreachable", "bail"]),
+        Expr::Block(block) => ends_so(&block.block),
+        Expr::If(choice) => ends_so(&choice.then_branch),
+        Expr::Match(choice) => choice.arms.iter().all(|arm| is_plainly_no_future(&arm.body)),
+        _ => false,
+    }
+}

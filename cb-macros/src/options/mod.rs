@@ -1,0 +1,161 @@
+//! Reads what is between the attribute's parentheses.
+
+mod literal;
+mod names;
+
+pub use literal::Value;
+use literal::ungrouped;
+use names::Kind;
+pub use names::Unit;
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::{Error, Expr, ExprClosure, Ident, Lit, Token};
+
+/// One `option = value`.
+struct Given {
+    option: Ident,
+    expr: Expr,
+}
+
+/// A number or duration, for cb-core to check and store.
+pub struct Setting {
+    pub variant: &'static str,
+    pub value: Value,
+    pub written: Expr,
+}
+
+pub enum Fallback<'a> {
+    Path(&'a Expr),
+    Closure(&'a ExprClosure),
+}
+
+#[derive(Default)]
+pub struct Options {
+    given: Vec<Given>,
+    pub settings: Vec<Setting>,
+}
+
+impl Options {
+    /// The name of `option` where it was written.
+    pub fn name(&self, option: &str) -> Option<&Ident> {
+        self.find(option).map(|given| &given.option)
+    }
+
+    pub fn value(&self, option: &str) -> Option<&Expr> {
+        self.find(option).map(|given| &given.expr)
+    }
+
+    pub fn has(&self, option: &str) -> bool {
+        self.find(option).is_some()
+    }
+
+    pub fn fallback(&self) -> Option<Fallback<'_>> {
+        self.value("fallback").map(|expr| match ungrouped(expr) {
+            Expr::Closure(closure) => Fallback::Closure(closure),
+            _ => Fallback::Path(expr),
+        })
+    }
+
+    pub fn falls_back_on_failure(&self) -> bool {
+        self.value("fallback_on").and_then(string).is_some_and(|choice| choice == "failure")
+    }
+
+    pub fn counts_calls(&self) -> bool {
+        self.value("retry_counts").and_then(string).is_some_and(|choice| choice == "calls")
+    }
+
+    /// The first of `timeout` and `deadline` that is given.
+    pub fn time_limit(&self) -> Option<&Ident> {
+        self.name("timeout").or(self.name("deadline"))
+    }
+
+    fn find(&self, option: &str) -> Option<&Given> {
+        self.given.iter().find(|given| given.option == option)
+    }
+
+    fn add(&mut self, option: Ident, kind: Kind, expr: Expr) -> syn::Result<()> {
+        let problem = match (kind, ungrouped(&expr)) {
+            (Kind::Setting(variant, unit), _) => {
+                self.settings.push(Setting {
+                    variant,
+                    value: literal::value(&option, unit, &expr)?,
+                    written: expr.clone(),
+                });
+                None
+            }
+            (Kind::Name, Expr::Lit(_)) if string(&expr).is_none() => {
+                Some("`name` is a string, such as \"payments\"".to_owned())
+            }
+            (Kind::Key, Expr::Closure(_)) => {
+                Some("`key` is an expression over the arguments: drop the `|..|`".to_owned())
+            }
+            (Kind::Name | Kind::Key, _) | (Kind::Fallback | Kind::Function, Expr::Closure(_)) => {
+                None
+            }
+            (Kind::Fallback | Kind::Function | Kind::Path, Expr::Path(_)) => None,
+            (Kind::Fallback | Kind::Function | Kind::Path, _) => Some(match string(&expr) {
+                Some(path) => {
+                    format!("`{option}` takes a path, not a string: write `{option} = {path}`")
+                }
+                None if kind == Kind::Path => {
+                    "`crate` takes the path to cb-core, such as `::breakers`".to_owned()
+                }
+                None if kind == Kind::Fallback => {
+                    "`fallback` takes a function's path, or a closure such as `|cause| Ok(0)`"
+                        .to_owned()
+                }
+                None => format!("`{option}` takes a function's path or a closure"),
+            }),
+            (Kind::Choice(choices @ [first, second]), _) => string(&expr)
+                .is_none_or(|choice| !choices.contains(&choice.as_str()))
+                .then(|| format!("`{option}` is either \"{first}\" or \"{second}\"")),
+        };
+        if let Some(problem) = problem {
+            return Err(Error::new_spanned(expr, problem));
+        }
+        self.given.push(Given { option, expr });
+        Ok(())
+    }
+}
+
+impl Parse for Options {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let mut options = Self::default();
+        while !input.is_empty() {
+            let option = Ident::parse_any(input).map_err(|error| {
+                Error::new(error.span(), "expected an option, such as `name = \"payments\"`")
+            })?;
+            let kind = names::kind_of(&option)?;
+            if options.has(&option.to_string()) {
+                return Err(Error::new(
+                    option.span(),
+                    format!("`{option}` is given twice: remove one"),
+                ));
+            }
+            if input.parse::<Token![=]>().is_err() || input.is_empty() || input.peek(Token![,]) {
+                return Err(Error::new(
+                    option.span(),
+                    format!("`{option}` needs a value: write `{option} = ..`"),
+                ));
+            }
+            if input.peek(Lit)
+                && input.peek2(Token![%])
+                && kind == Kind::Setting("FailureRate", Unit::Percent)
+            {
+                return Err(input.error("a percentage goes in quotes, as in \"50%\""));
+            }
+            options.add(option, kind, input.parse()?)?;
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        Ok(options)
+    }
+}
+
+fn string(expr: &Expr) -> Option<String> {
+    match ungrouped(expr) {
+        Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => Some(text.value()),
+        _ => None,
+    }
+}

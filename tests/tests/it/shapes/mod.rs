@@ -1,0 +1,9 @@
+//! Every kind of function takes the attribute. Clippy's pedantic set runs over these too.
+
+mod arguments;
+mod drop_order;
+mod futures;
+mod methods;
+mod results;
+mod stacking;
+mod traits;

@@ -22,7 +22,7 @@ fn main() {
         println!("| {name}, used by one thread | {} |", bytes(|| used(build(builder.clone()))));
         let breaker = build(builder);
         let keys = || {
-            (0..10_000).for_each(|key| drop(used(breaker.keyed(&format!("host-{key}.example")))))
+            (0..10_000).for_each(|key| drop(used(breaker.keyed(&format!("host-{key}.example")))));
         };
         println!("| {name}, each of 10,000 keys | {} |", bytes(keys) / 10_000);
     }
@@ -41,6 +41,6 @@ fn used(breaker: Breaker) -> Breaker {
 
 /// The heap that `make`'s result holds on to.
 fn bytes<T>(make: impl FnOnce() -> T) -> i64 {
-    let mut made = None;
-    measure(|| made = Some(make())).bytes_current
+    let mut kept = None;
+    measure(|| kept = Some(make())).bytes_current
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 use std::{fmt, io};
 
-use smol_str::SmolStr;
+use crate::circuit::nanos;
+use crate::name::Name;
 
 /// Why the breaker ended a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,25 +32,32 @@ impl fmt::Display for ErrorKind {
 }
 
 /// A call that the breaker refused or cut short. Making or cloning one allocates nothing.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("breaker `{name}`: {kind}")]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[error("breaker `{}`: {}", self.name(), self.kind())]
 #[non_exhaustive]
 pub struct BreakerError {
-    name: SmolStr,
-    kind: ErrorKind,
-    retry_after: Option<Duration>,
+    name: Name,
+    /// The hint in nanoseconds, or 0, above two bits of kind. Whole words are the cheapest to return.
+    detail: u64,
 }
 
 impl BreakerError {
+    const KINDS: [ErrorKind; 4] =
+        [ErrorKind::Open, ErrorKind::Saturated, ErrorKind::TimedOut, ErrorKind::Unhealthy];
+
+    pub(crate) fn new(name: Name, kind: ErrorKind, retry_after: Option<Duration>) -> Self {
+        Self::with_nanos(name, kind, retry_after.map_or(0, nanos))
+    }
+
     #[inline]
-    pub(crate) fn new(name: SmolStr, kind: ErrorKind, retry_after: Option<Duration>) -> Self {
-        Self { name, kind, retry_after }
+    pub(crate) fn with_nanos(name: Name, kind: ErrorKind, retry_after: u64) -> Self {
+        Self { name, detail: retry_after.min(u64::MAX >> 2) << 2 | kind as u64 }
     }
 
     /// Why the call ended.
     #[must_use]
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        Self::KINDS[(self.detail & 3) as usize]
     }
 
     /// The breaker's name.
@@ -61,19 +69,27 @@ impl BreakerError {
     /// Whether the body never ran, so that the work can safely be done elsewhere or later.
     #[must_use]
     pub fn is_rejection(&self) -> bool {
-        matches!(self.kind, ErrorKind::Open | ErrorKind::Saturated)
+        matches!(self.kind(), ErrorKind::Open | ErrorKind::Saturated)
     }
 
     /// How long to wait before calling again. Every rejection has a hint above zero.
     #[must_use]
     pub fn retry_after(&self) -> Option<Duration> {
-        self.retry_after
+        Some(Duration::from_nanos(self.detail >> 2)).filter(|hint| !hint.is_zero())
+    }
+}
+
+impl fmt::Debug for BreakerError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("BreakerError");
+        fields.field("name", &self.name).field("kind", &self.kind());
+        fields.field("retry_after", &self.retry_after()).finish_non_exhaustive()
     }
 }
 
 impl From<BreakerError> for io::Error {
     fn from(error: BreakerError) -> Self {
-        let kind = match error.kind {
+        let kind = match error.kind() {
             ErrorKind::Open => io::ErrorKind::ConnectionRefused,
             ErrorKind::Saturated => io::ErrorKind::ResourceBusy,
             ErrorKind::TimedOut => io::ErrorKind::TimedOut,

@@ -26,12 +26,18 @@
 //! - [`Breaker`], [`Permit`] and [`Policy`] do the same without the attribute.
 //! - [`registry()`] finds breakers by name, for [`Snapshot`]s, [`Mode`]s and listeners.
 
+#![expect(
+    clippy::inline_always,
+    reason = "a call's state stays in registers only if every one of its steps is inlined"
+)]
+
 mod breaker;
 mod circuit;
 pub mod driver;
 mod error;
 #[doc(hidden)]
 pub mod expansion;
+mod name;
 mod registry;
 mod settings;
 #[cfg(feature = "test-util")]

@@ -2,110 +2,101 @@
 
 use std::time::Duration;
 
-use super::gate::Word;
 use super::nesting::{self, Scope};
-use super::{Counter, Denial, Entrant, Refusal, Shell, Ticket};
-use crate::{ErrorKind, State};
+use super::{Answer, Counter, Denial, Entrant, Shell, Ticket};
+use crate::State;
 
 /// The least that a call turned away by a full bulkhead is told to wait.
 const SATURATED_HINT: Duration = Duration::from_millis(100);
 
 impl Shell {
-    /// Admits a call at once, or not at all.
+    /// Admits a call that needs nothing but a look at the gate.
     #[inline]
-    pub(crate) fn admit(&self, entrant: Entrant) -> Result<Ticket, Denial> {
+    pub(crate) fn pass(&self) -> Option<Ticket> {
         let word = self.gate.word();
-        if word.is_clear() {
-            Ok(Ticket::passed(word))
-        } else {
-            self.admit_with_checks(word, entrant)
-        }
+        word.is_clear().then(|| Ticket::passed(word))?
     }
 
+    /// Answers any call at once.
     #[inline(never)]
-    fn admit_with_checks(&self, word: Word, entrant: Entrant) -> Result<Ticket, Denial> {
+    pub(crate) fn admit(&self, entrant: Entrant) -> Answer {
+        let word = self.gate.word();
         if nesting::is_inside(self.address())
             && (entrant == Entrant::First || self.state() == State::Closed)
         {
-            return Ok(Ticket::NESTED);
+            return Answer::NESTED;
         }
-        if let Some(retry_after) = self.gate.refusal(word, &self.clock) {
-            return Err(Denial::Refused(self.refuse(ErrorKind::Open, retry_after)));
+        if let Some(nanos_left) = self.gate.refusal(word, &self.clock) {
+            self.count(Counter::Rejected);
+            return Answer::denied_for(Denial::Open, nanos_left);
         }
-        let place = word.has_bulkhead();
-        if place && !self.bulkhead.try_enter() {
-            return Err(self.deny_place());
+        if word.has_bulkhead() && !self.bulkhead.try_enter() {
+            return self.deny_place(true);
         }
-        self.pass_circuit(word, entrant, place).map_err(Denial::Refused)
-    }
-
-    /// The place is taken first, so that the circuit is asked only once, just before the body runs.
-    #[inline]
-    fn pass_circuit(&self, word: Word, entrant: Entrant, place: bool) -> Result<Ticket, Refusal> {
+        // The place comes first, so that the circuit is asked only once, just before the body runs.
         if word.is_passing() {
-            return Ok(Ticket { place, ..Ticket::passed(word) });
+            Answer::passed(word)
+        } else {
+            self.ask_circuit(entrant, word.has_bulkhead())
         }
-        self.ask_circuit(entrant, place)
     }
 
     #[inline(never)]
-    fn ask_circuit(&self, entrant: Entrant, place: bool) -> Result<Ticket, Refusal> {
-        let answer = self.update(|ledger, now| {
+    fn ask_circuit(&self, entrant: Entrant, has_place: bool) -> Answer {
+        let admitted = self.update(|ledger, now| {
             let circuit = &mut ledger.circuit;
             if entrant == Entrant::Retry && circuit.state() != State::Closed {
                 return Err(circuit.refusal(now).unwrap_or(circuit.settings().cooldown));
             }
             let admission = circuit.admit(now)?;
-            Ok(Ticket { place, ..ledger.ticket(admission, now) })
+            Ok(Answer::checked(admission, ledger.watch(admission.period, now), has_place))
         });
-        answer.map_err(|retry_after| {
-            if place {
+        admitted.unwrap_or_else(|retry_after| {
+            if has_place {
                 self.bulkhead.leave();
             }
-            self.refuse(ErrorKind::Open, retry_after)
+            self.refuse(Denial::Open, retry_after)
         })
     }
 
-    #[cold]
-    fn deny_place(&self) -> Denial {
-        match self.obstacle() {
-            (None, max_wait) if !max_wait.is_zero() => Denial::Full(max_wait),
-            obstacle => Denial::Refused(self.refuse_for(obstacle)),
-        }
-    }
-
     /// Queues for a place, then asks the circuit. Dropping the future leaves the queue.
-    pub(crate) async fn admit_in_turn(&self, entrant: Entrant) -> Result<Ticket, Refusal> {
+    pub(crate) async fn admit_in_turn(&self, entrant: Entrant) -> Answer {
         self.bulkhead.enqueue().await;
-        self.pass_circuit(self.gate.word(), entrant, true)
+        self.ask_circuit(entrant, true)
     }
 
-    /// Rejects a call that got no place. A circuit that would refuse it too is the better reason.
-    pub(crate) fn refuse_place(&self) -> Refusal {
-        self.refuse_for(self.obstacle())
+    /// Rejects a call that got no place.
+    pub(crate) fn refuse_place(&self) -> Answer {
+        self.deny_place(false)
     }
 
-    fn refuse_for(&self, (circuit_refusal, max_wait): (Option<Duration>, Duration)) -> Refusal {
-        match circuit_refusal {
-            Some(retry_after) => self.refuse(ErrorKind::Open, retry_after),
-            None => self.refuse(ErrorKind::Saturated, max_wait.max(SATURATED_HINT)),
+    /// A circuit that would refuse the call too is the better reason, and is not worth queueing for.
+    #[inline(never)]
+    fn deny_place(&self, may_queue: bool) -> Answer {
+        match self
+            .update(|ledger, now| (ledger.circuit.refusal(now), ledger.circuit.settings().max_wait))
+        {
+            (Some(retry_after), _) => self.refuse(Denial::Open, retry_after),
+            (None, max_wait) if may_queue && !max_wait.is_zero() => {
+                Answer::denied(Denial::Full, max_wait)
+            }
+            (None, max_wait) => self.refuse(Denial::Saturated, max_wait.max(SATURATED_HINT)),
         }
     }
 
-    /// The circuit's refusal, if it has one, and `max_wait`.
-    fn obstacle(&self) -> (Option<Duration>, Duration) {
-        self.update(|ledger, now| (ledger.circuit.refusal(now), ledger.circuit.settings().max_wait))
-    }
-
-    #[inline]
-    fn refuse(&self, kind: ErrorKind, retry_after: Duration) -> Refusal {
+    fn refuse(&self, denial: Denial, retry_after: Duration) -> Answer {
         self.count(Counter::Rejected);
-        Refusal { kind, retry_after }
+        Answer::denied(denial, retry_after)
     }
 
     /// How long the circuit would tell a call to wait. Takes and counts nothing.
+    #[inline]
     pub(crate) fn refusal(&self) -> Option<Duration> {
-        if self.gate.word().is_passing() { None } else { self.obstacle().0 }
+        if self.gate.word().is_passing() {
+            None
+        } else {
+            self.update(|ledger, now| ledger.circuit.refusal(now))
+        }
     }
 
     /// Waits until the bulkhead has a free place, and leaves it free.
@@ -119,8 +110,8 @@ impl Shell {
 
     /// The scope in which `ticket`'s body runs, if calls nested in it must share its permit.
     #[inline]
-    pub(crate) fn scope(&self, ticket: &Ticket) -> Option<Scope> {
-        (ticket.place || ticket.is_probe()).then(|| Scope::enter(self.address()))
+    pub(crate) fn scope(&self, ticket: Ticket) -> Option<Scope> {
+        ticket.is_exclusive().then(|| Scope::enter(self.address()))
     }
 
     #[inline]

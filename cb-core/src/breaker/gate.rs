@@ -1,26 +1,27 @@
 //! The circuit's outlook, published in one atomic word so that the common calls take no lock.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::time::Duration;
 
 use super::clock::Clock;
 use super::sync::AtomicU64;
-use crate::circuit::{Outlook, Period, Time, nanos, time_left};
+use crate::circuit::{Outlook, Period, Time, nanos, nanos_left};
 
 const PASSING: u64 = 1;
 const REJECTING: u64 = 2;
 /// Successes may be tallied only until `Gate::bucket_ends`.
 const TIMED: u64 = 4;
-const BULKHEAD: u64 = 8;
-const FLAG_BITS: u32 = 4;
+pub(super) const BULKHEAD: u64 = 8;
+/// A ticket adds four flags of its own.
+const FLAG_BITS: u32 = 8;
 
 /// The period, and flags that say what may be done without the lock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Word(u64);
+pub(super) struct Word(pub(super) u64);
 
 impl Word {
-    /// Equal to no published word, as periods start at 1.
-    pub(super) const NONE: Self = Self(0);
+    pub(super) fn new(period: Period, flags: u64) -> Self {
+        Self(period.0 << FLAG_BITS | flags)
+    }
 
     #[inline]
     pub(super) fn period(self) -> Period {
@@ -41,6 +42,12 @@ impl Word {
     #[inline]
     pub(super) fn is_clear(self) -> bool {
         self.0 & (PASSING | BULKHEAD) == PASSING
+    }
+
+    /// With no clock to read and no bulkhead to leave.
+    #[inline]
+    pub(super) fn is_plain(self) -> bool {
+        self.0 & (TIMED | BULKHEAD) == 0
     }
 }
 
@@ -65,23 +72,24 @@ impl Gate {
         self.word() == word && (word.0 & TIMED == 0 || self.bucket_is_current(clock))
     }
 
-    #[inline(never)]
+    #[inline]
     fn bucket_is_current(&self, clock: &Clock) -> bool {
         clock.before(Time(self.bucket_ends.load(Relaxed))).is_some()
     }
 
-    /// The time left open, if `word` rejects and its cooldown has not ended.
+    /// The nanoseconds left open, if `word` rejects and its cooldown has not ended.
     #[inline]
-    pub(super) fn refusal(&self, word: Word, clock: &Clock) -> Option<Duration> {
+    pub(super) fn refusal(&self, word: Word, clock: &Clock) -> Option<u64> {
         if word.0 & REJECTING == 0 {
             return None;
         }
         let until = Time(self.open_until.load(Relaxed));
         let now = clock.before(until)?;
-        Some(time_left(until, Duration::from_nanos(self.open_for.load(Relaxed)), now))
+        Some(nanos_left(until, self.open_for.load(Relaxed), now))
     }
 
     /// Called under the shell's lock. It writes only what changed, so readers keep their cache line.
+    #[inline]
     pub(super) fn publish(&self, period: Period, outlook: Outlook, bulkhead: bool) {
         let set = |cell: &AtomicU64, value, ordering| {
             if cell.load(Relaxed) != value {
@@ -101,7 +109,7 @@ impl Gate {
             }
             Outlook::Unsettled => 0,
         };
-        let word = period.0 << FLAG_BITS | flags | if bulkhead { BULKHEAD } else { 0 };
+        let word = Word::new(period, flags | if bulkhead { BULKHEAD } else { 0 }).0;
         // Release: see `word`.
         set(&self.word, word, Release);
     }

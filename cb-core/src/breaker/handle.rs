@@ -3,9 +3,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use event_listener::EventListener;
-use smol_str::SmolStr;
 
-use super::{Clock, Family, Shell, Snapshot, Subscription, Transition};
+use super::{Answer, Clock, Denial, Family, Shell, Snapshot, Subscription, Transition};
+use crate::name::Name;
 use crate::settings::Plan;
 use crate::{BreakerError, ErrorKind, Mode, Settings, State};
 
@@ -33,24 +33,12 @@ enum Handle {
 
 impl Breaker {
     pub(crate) fn new(name: &str, settings: Settings, family: Family) -> Self {
-        Self(Handle::Counted(Arc::new(Shell::root(SmolStr::new(name), settings, family))))
+        Self(Handle::Counted(Arc::new(Shell::root(Name::new(name), settings, family))))
     }
 
     pub(crate) fn new_permanent(name: &str, settings: Settings, family: Family) -> Self {
-        let name = SmolStr::new_static(String::leak(name.to_owned()));
-        Self::from_permanent(Box::leak(Box::new(Shell::root(name, settings, family))))
-    }
-
-    #[inline]
-    pub(crate) fn from_permanent(shell: &'static Shell) -> Self {
-        Self(Handle::Permanent(shell))
-    }
-
-    pub(crate) fn into_permanent(self) -> &'static Shell {
-        match self.0 {
-            Handle::Permanent(shell) => shell,
-            Handle::Counted(shell) => Box::leak(Box::new(shell)),
-        }
+        let name = Name::permanent(name);
+        Self(Handle::Permanent(Box::leak(Box::new(Shell::root(name, settings, family)))))
     }
 
     #[inline]
@@ -143,7 +131,7 @@ impl Breaker {
         let Shell { name, key, family, .. } = self.shell();
         let (name, key) = (name.clone(), key.clone());
         family.listeners.subscribe(Arc::new(move |transition| {
-            if transition.name == name
+            if transition.name == *name
                 && (key.is_none() || transition.key.as_deref() == key.as_deref())
             {
                 listener(transition);
@@ -171,7 +159,13 @@ impl Shell {
         }
     }
 
+    /// The error for an [`Answer`] that refuses a call.
     #[inline]
+    pub(crate) fn rejection(&self, answer: Answer) -> BreakerError {
+        let kind = if answer.is(Denial::Open) { ErrorKind::Open } else { ErrorKind::Saturated };
+        BreakerError::with_nanos(self.name.clone(), kind, answer.nanos())
+    }
+
     pub(crate) fn error(&self, kind: ErrorKind, retry_after: Option<Duration>) -> BreakerError {
         BreakerError::new(self.name.clone(), kind, retry_after)
     }

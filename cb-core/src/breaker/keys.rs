@@ -79,7 +79,7 @@ impl Keys {
         #[cfg(feature = "tracing")]
         tracing::warn!(
             target: "cb_core",
-            name = root.name.as_str(),
+            name = &*root.name,
             "`max_keys` is reached and no key can be evicted: new keys pass unprotected",
         );
         overflow

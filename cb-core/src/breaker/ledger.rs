@@ -4,7 +4,7 @@ use super::clock::Reading;
 use super::totals::{Counter, Totals};
 use super::{Report, Ticket};
 use crate::Outcome;
-use crate::circuit::{Admission, Circuit, Cohorts, Now, Outlook, Pace, Period, Time};
+use crate::circuit::{Admission, Circuit, Cohorts, Member, Now, Outlook, Pace, Period, Time};
 
 #[derive(Debug)]
 pub(super) struct Ledger {
@@ -48,17 +48,15 @@ impl Ledger {
         }
     }
 
-    pub(super) fn ticket(&mut self, admission: Admission, now: &Reading<'_>) -> Ticket {
-        let limit = self.circuit.settings().slow_call;
-        Ticket::checked(
-            admission,
-            limit.map(|limit| self.running.join(admission.period, limit, now.get())),
-        )
+    /// Starts watching a call for `slow_call`, if that is set.
+    pub(super) fn watch(&mut self, period: Period, now: &Reading<'_>) -> Option<Member> {
+        let limit = self.circuit.settings().slow_call?;
+        Some(self.running.join(period, limit, now.get()))
     }
 
     /// Returns whether the report was taken as it came, and not overruled by `slow_call`.
-    pub(super) fn record(&mut self, ticket: &Ticket, report: Report, now: &Reading<'_>) -> bool {
-        let pace = ticket.member.map_or(Pace::InTime, |member| self.running.leave(member, now));
+    pub(super) fn record(&mut self, ticket: Ticket, report: Report, now: &Reading<'_>) -> bool {
+        let pace = ticket.member().map_or(Pace::InTime, |member| self.running.leave(member, now));
         let (counter, evidence) = match (pace, report) {
             (Pace::Counted, _) => return false,
             (_, Report::Unused) => (None, Outcome::Ignore),
@@ -69,7 +67,7 @@ impl Ledger {
             (_, Report::Finished(Outcome::Success)) => (Some(Counter::Successes), Outcome::Success),
             (_, Report::Finished(_)) => (Some(Counter::Ignored), Outcome::Ignore),
             (_, Report::Withheld) => (Some(Counter::Failures), Outcome::Ignore),
-            (_, Report::Hung) if ticket.member.is_none() => {
+            (_, Report::Hung) if ticket.member().is_none() => {
                 (Some(Counter::Failures), Outcome::Failure)
             }
             (_, Report::Hung | Report::Cancelled) => (Some(Counter::Cancelled), Outcome::Ignore),
@@ -78,7 +76,7 @@ impl Ledger {
             self.totals[counter] += 1;
             self.totals[Counter::Slow] += u64::from(pace == Pace::Slow);
         }
-        self.circuit.record(ticket.admission, evidence, now);
+        self.circuit.record(ticket.admission(), evidence, now);
         pace == Pace::InTime
     }
 

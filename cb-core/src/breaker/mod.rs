@@ -25,6 +25,8 @@ mod sync;
 mod tally;
 #[cfg(feature = "test-util")]
 mod test_clock;
+#[cfg(not(cb_loom))]
+mod thread_index;
 mod ticket;
 mod totals;
 
@@ -40,5 +42,5 @@ pub(crate) use shell::Shell;
 pub use snapshot::Snapshot;
 #[cfg(feature = "test-util")]
 pub(crate) use test_clock::TestClock;
-pub(crate) use ticket::{Denial, Entrant, Refusal, Report, Ticket};
+pub(crate) use ticket::{Answer, Denial, Entrant, Report, Ticket};
 pub(crate) use totals::Counter;

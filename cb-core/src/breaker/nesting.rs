@@ -33,7 +33,7 @@ impl Scope {
     pub(super) fn enter(breaker: usize) -> Self {
         let enclosing = INNERMOST.with(|innermost| innermost.replace(breaker));
         if enclosing != 0 {
-            with_outer(|outer| outer.push(enclosing));
+            push_outer(enclosing);
         }
         Self { enclosing, on_this_thread: PhantomData }
     }
@@ -44,13 +44,18 @@ impl Drop for Scope {
     fn drop(&mut self) {
         INNERMOST.with(|innermost| innermost.set(self.enclosing));
         if self.enclosing != 0 {
-            with_outer(|outer| outer.truncate(outer.len().saturating_sub(1)));
+            pop_outer();
         }
     }
 }
 
 /// Does nothing once the thread's locals are gone: only the innermost breaker is known then.
 #[cold]
-fn with_outer(change: impl FnOnce(&mut Vec<usize>)) {
-    let _ = OUTER.try_with(|outer| change(&mut outer.borrow_mut()));
+fn push_outer(breaker: usize) {
+    let _ = OUTER.try_with(|outer| outer.borrow_mut().push(breaker));
+}
+
+#[cold]
+fn pop_outer() {
+    let _ = OUTER.try_with(|outer| outer.borrow_mut().pop());
 }

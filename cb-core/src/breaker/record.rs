@@ -9,23 +9,29 @@ use crate::circuit::Admission;
 pub struct Withheld(Admission, Outcome);
 
 impl Shell {
-    /// Ends the attempt that `ticket` admitted.
-    #[inline]
-    pub(crate) fn record(&self, ticket: Ticket, report: Report) {
-        let tallied = matches!(report, Report::Finished(Outcome::Success))
-            && self.gate.takes_success(ticket.word, &self.clock)
-            && self.tally.as_ref().is_some_and(|tally| tally.success(ticket.word.period()));
-        if !tallied {
-            self.record_under_lock(ticket, report);
-        } else if ticket.place {
+    /// Ends the attempt that `ticket` admitted, as a success.
+    #[inline(always)]
+    pub(crate) fn record_success(&self, ticket: Ticket) {
+        let word = ticket.word();
+        if !(word.is_plain() && self.gate.word() == word && self.tally.success_on_thread(word)) {
+            self.record_success_with_checks(ticket);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn record_success_with_checks(&self, ticket: Ticket) {
+        let word = ticket.word();
+        if !(self.gate.takes_success(word, &self.clock) && self.tally.success(word)) {
+            self.record(ticket, Report::Finished(Outcome::Success));
+        } else if ticket.has_place() {
             self.bulkhead.leave();
         }
     }
 
     /// Ends a failed attempt without feeding the circuit.
     pub(crate) fn withhold(&self, ticket: Ticket, outcome: Outcome) -> Option<Withheld> {
-        self.record_under_lock(ticket, Report::Withheld)
-            .then_some(Withheld(ticket.admission, outcome))
+        self.record(ticket, Report::Withheld).then_some(Withheld(ticket.admission(), outcome))
     }
 
     /// Feeds the circuit a failure that turned out to be its call's last.
@@ -33,24 +39,25 @@ impl Shell {
         self.update(|ledger, now| ledger.circuit.record(admission, outcome, now));
     }
 
+    /// Ends the attempt that `ticket` admitted. Returns whether `report` was taken as it came.
+    #[cold]
     #[inline(never)]
-    fn record_under_lock(&self, ticket: Ticket, report: Report) -> bool {
+    pub(crate) fn record(&self, ticket: Ticket, report: Report) -> bool {
         if ticket.is_nested() {
             return false;
         }
         let taken = self.update(|ledger, now| {
-            let taken = ledger.record(&ticket, report, now);
-            match &self.tally {
-                Some(tally) if report == Report::Finished(Outcome::Success) => {
-                    tally.enrol(ledger.circuit.period());
-                }
-                None if !ledger.circuit.is_spotless() => ledger.last_call = now.roughly(),
-                _ => {}
+            let taken = ledger.record(ticket, report, now);
+            // Eviction needs to know how long a key that remembers a failure has been idle.
+            if self.key.is_some() && !ledger.circuit.is_spotless() {
+                ledger.last_call = now.roughly();
+            } else if report == Report::Finished(Outcome::Success) && ticket.word().is_passing() {
+                self.tally.enrol(ticket.word());
             }
             taken
         });
         // Only now, so that the next in the queue finds the circuit as this result left it.
-        if ticket.place {
+        if ticket.has_place() {
             self.bulkhead.leave();
         }
         if ticket.is_probe() {
@@ -60,19 +67,20 @@ impl Shell {
     }
 
     /// Counts one of the events that the circuit need not hear of.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn count(&self, counter: Counter) {
-        if !self.tally.as_ref().is_some_and(|tally| tally.count(counter)) {
+        if !self.tally.count(counter) {
             self.count_under_lock(counter);
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn count_under_lock(&self, counter: Counter) {
         self.update(|ledger, _| {
             ledger.totals[counter] += 1;
-            if let Some(tally) = &self.tally {
-                tally.enrol(ledger.circuit.period());
+            if self.key.is_none() {
+                self.tally.enrol(self.gate.word());
             }
         });
     }

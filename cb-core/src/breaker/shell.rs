@@ -14,6 +14,7 @@ use super::ledger::Ledger;
 use super::sync::{Mutex, MutexGuard, lock};
 use super::tally::Tally;
 use crate::circuit::Circuit;
+use crate::name::Name;
 use crate::{Settings, Transition};
 
 /// One circuit, made safe to share.
@@ -21,9 +22,8 @@ use crate::{Settings, Transition};
 #[repr(C)]
 pub(crate) struct Shell {
     pub(super) gate: Gate,
-    /// Keyed breakers have none, to stay small: they count under the lock.
-    pub(super) tally: Option<Box<Tally>>,
-    pub(super) name: SmolStr,
+    pub(super) tally: Tally,
+    pub(super) name: Name,
     pub(super) clock: Clock,
     pub(super) key: Option<SmolStr>,
     pub(super) family: Arc<Family>,
@@ -37,11 +37,11 @@ pub(crate) struct Shell {
 
 impl Shell {
     /// A name's own breaker.
-    pub(super) fn root(name: SmolStr, settings: Settings, family: Family) -> Self {
+    pub(super) fn root(name: Name, settings: Settings, family: Family) -> Self {
         let settings = Arc::new(settings);
         let keys = Keys::new(Arc::clone(&settings));
         Self {
-            tally: Some(Box::default()),
+            tally: Tally::with_slots(),
             keys: Some(Box::new(keys)),
             ..Self::new(name, settings, Arc::new(family))
         }
@@ -52,7 +52,7 @@ impl Shell {
         Self { key, ..Self::new(self.name.clone(), settings, Arc::clone(&self.family)) }
     }
 
-    fn new(name: SmolStr, settings: Arc<Settings>, family: Arc<Family>) -> Self {
+    fn new(name: Name, settings: Arc<Settings>, family: Arc<Family>) -> Self {
         let clock = family.clock.clone();
         let bulkhead = Bulkhead::default();
         bulkhead.resize(settings.max_concurrent);
@@ -62,7 +62,7 @@ impl Shell {
         let ledger = Mutex::new(ledger);
         Self {
             gate,
-            tally: None,
+            tally: Tally::default(),
             name,
             clock,
             key: None,
@@ -107,9 +107,7 @@ impl Shell {
 
     fn catch_up(&self, ledger: &mut Ledger, now: &Reading<'_>) {
         // Tallied successes come first: they belong to the window's bucket as it last stood.
-        if let Some(tally) = &self.tally {
-            tally.collect(|period, successes| ledger.add_successes(period, successes, now));
-        }
+        self.tally.collect(|period, successes| ledger.add_successes(period, successes, now));
         ledger.advance(now);
     }
 

@@ -109,9 +109,7 @@ struct Keyed {
 impl Shell {
     pub(super) fn sums(&self, ledger: &Ledger) -> Sums {
         let mut totals = ledger.totals;
-        if let Some(tally) = &self.tally {
-            tally.add_to(&mut totals);
-        }
+        self.tally.add_to(&mut totals);
         Sums { totals, transitions: ledger.circuit.history.transitions }
     }
 

@@ -9,7 +9,7 @@ pub(super) use std::{
 };
 
 #[cfg(not(cb_loom))]
-pub(super) use ::thread_local::ThreadLocal;
+pub(super) use super::thread_index;
 
 #[cfg(cb_loom)]
 pub(super) use super::loom_tests::primitives::*;

@@ -1,48 +1,140 @@
 //! What passes between the call driver and the shell.
+//!
+//! A [`Ticket`] and an [`Answer`] are two plain words each. They then travel in registers; as
+//! enums they would be copied through memory, at ten times the cost of the rest of a healthy call.
 
+use std::num::NonZeroU64;
 use std::time::Duration;
 
-use super::gate::Word;
-use crate::circuit::{Admission, Member, Period};
-use crate::{ErrorKind, Outcome};
+use super::gate::{BULKHEAD, Word};
+use crate::Outcome;
+use crate::circuit::{Admission, Member, ProbeId, Time, nanos};
+
+/// Flags that the gate never publishes, so that a ticket with one is always taken to the circuit.
+const CHECKED: u64 = 1 << 4;
+const PROBE: u64 = 1 << 5;
+const MEMBER: u64 = 1 << 6;
+const NESTED: u64 = 1 << 7;
 
 /// Leave for one attempt. It must be handed back with a [`Report`].
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Ticket {
-    pub(super) admission: Admission,
-    /// The word that admitted the call, if the circuit was not asked.
-    pub(super) word: Word,
-    pub(super) member: Option<Member>,
-    /// Whether the call holds a place in the bulkhead.
-    pub(super) place: bool,
+    /// The [`Word`] that admitted the call, with the flags above.
+    bits: NonZeroU64,
+    /// When it was admitted, if it is a probe or watched by `slow_call`.
+    admitted: Time,
 }
 
 impl Ticket {
-    /// For a call that runs under an outer call's permit, and records nothing.
-    pub(super) const NESTED: Self =
-        Self::checked(Admission { period: Period(0), probe: None }, None);
+    #[inline]
+    pub(super) fn passed(word: Word) -> Option<Self> {
+        Some(Self { bits: NonZeroU64::new(word.0)?, admitted: Time(0) })
+    }
+
+    /// Whether the call holds a place in the bulkhead.
+    #[inline]
+    pub(super) fn has_place(self) -> bool {
+        self.has(BULKHEAD)
+    }
 
     #[inline]
-    pub(super) fn passed(word: Word) -> Self {
-        Self {
-            admission: Admission { period: word.period(), probe: None },
-            word,
-            member: None,
-            place: false,
+    pub(crate) fn is_probe(self) -> bool {
+        self.has(PROBE)
+    }
+
+    /// Whether calls nested in this one must share its permit.
+    #[inline]
+    pub(super) fn is_exclusive(self) -> bool {
+        self.has(BULKHEAD | PROBE)
+    }
+
+    /// Whether the call runs under an outer call's permit, and so records nothing.
+    #[inline]
+    pub(crate) fn is_nested(self) -> bool {
+        self.has(NESTED)
+    }
+
+    #[inline]
+    pub(super) fn word(self) -> Word {
+        Word(self.bits.get())
+    }
+
+    pub(super) fn admission(self) -> Admission {
+        Admission {
+            period: self.word().period(),
+            probe: self.is_probe().then_some(ProbeId(self.admitted)),
         }
     }
 
-    pub(super) const fn checked(admission: Admission, member: Option<Member>) -> Self {
-        Self { admission, word: Word::NONE, member, place: false }
+    pub(super) fn member(self) -> Option<Member> {
+        self.has(MEMBER).then_some(Member { period: self.word().period(), started: self.admitted })
     }
 
     #[inline]
-    pub(crate) fn is_probe(&self) -> bool {
-        self.admission.probe.is_some()
+    fn has(self, flags: u64) -> bool {
+        self.bits.get() & flags != 0
+    }
+}
+
+/// Why a call has no ticket.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Denial {
+    /// A rejection by the circuit, already counted. The time is its hint.
+    Open = 1,
+    /// A rejection by the bulkhead, already counted. The time is its hint.
+    Saturated = 2,
+    /// The bulkhead is full, and the call may queue for so long. Nothing is counted yet.
+    Full = 3,
+}
+
+/// A [`Ticket`], or a [`Denial`] and a time in nanoseconds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Answer(u64, u64);
+
+impl Answer {
+    pub(super) const NESTED: Self = Self(NESTED, 0);
+
+    /// Admitted by the gate alone, with a place if `word` has a bulkhead.
+    #[inline]
+    pub(super) fn passed(word: Word) -> Self {
+        Self(word.0, 0)
     }
 
-    pub(crate) fn is_nested(&self) -> bool {
-        self.admission.period == Self::NESTED.admission.period
+    /// Admitted by the circuit.
+    pub(super) fn checked(admission: Admission, member: Option<Member>, has_place: bool) -> Self {
+        let flag = |flag, is_set| if is_set { flag } else { 0 };
+        let flags = flag(PROBE, admission.probe.is_some())
+            | flag(MEMBER, member.is_some())
+            | flag(BULKHEAD, has_place);
+        let admitted = admission.probe.map(|probe| probe.0).or(member.map(|member| member.started));
+        Self(Word::new(admission.period, CHECKED | flags).0, admitted.unwrap_or_default().0)
+    }
+
+    #[inline]
+    pub(super) fn denied(denial: Denial, time: Duration) -> Self {
+        Self::denied_for(denial, nanos(time))
+    }
+
+    #[inline]
+    pub(super) fn denied_for(denial: Denial, nanos: u64) -> Self {
+        Self(denial as u64, nanos)
+    }
+
+    #[inline]
+    pub(crate) fn ticket(self) -> Option<Ticket> {
+        let bits = NonZeroU64::new(self.0).filter(|bits| bits.get() >= CHECKED)?;
+        Some(Ticket { bits, admitted: Time(self.1) })
+    }
+
+    #[inline]
+    pub(crate) fn is(self, denial: Denial) -> bool {
+        self.0 == denial as u64
+    }
+
+    /// A denial's time, in nanoseconds.
+    #[inline]
+    pub(crate) fn nanos(self) -> u64 {
+        self.1
     }
 }
 
@@ -65,19 +157,4 @@ pub(crate) enum Report {
 pub(crate) enum Entrant {
     First,
     Retry,
-}
-
-/// A rejection, already counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Refusal {
-    pub(crate) kind: ErrorKind,
-    pub(crate) retry_after: Duration,
-}
-
-/// Why a call has no ticket.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Denial {
-    Refused(Refusal),
-    /// The bulkhead is full, and the call may queue for this long. Nothing is counted yet.
-    Full(Duration),
 }

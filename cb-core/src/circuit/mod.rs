@@ -23,7 +23,8 @@ use evidence::Evidence;
 pub use history::Transitions;
 pub(crate) use history::{Change, History};
 pub(crate) use overdue::{Cohorts, Member, Pace};
-use probes::{ProbeId, Probes};
+pub(crate) use probes::ProbeId;
+use probes::Probes;
 use ramp::Ramp;
 pub(crate) use time::{Now, Time, nanos};
 pub use words::{Mode, Outcome, Reason, State};
@@ -103,7 +104,9 @@ impl Circuit {
     pub(crate) fn refusal(&mut self, now: &impl Now) -> Option<Duration> {
         match &mut self.phase {
             Phase::Closed(_) => None,
-            Phase::Open { until, wait } => Some(time_left(*until, *wait, now.get())),
+            Phase::Open { until, wait } => {
+                Some(Duration::from_nanos(nanos_left(*until, nanos(*wait), now.get())))
+            }
             Phase::HalfOpen(probes) => probes.refusal(&self.settings, now.get()),
         }
     }
@@ -272,6 +275,6 @@ impl Circuit {
 
 /// The hint of a circuit that is open until `until`, after opening for `wait`.
 #[inline]
-pub(crate) fn time_left(until: Time, wait: Duration, now: Time) -> Duration {
-    until.since(now).min(wait).max(Duration::from_nanos(1))
+pub(crate) fn nanos_left(until: Time, wait: u64, now: Time) -> u64 {
+    until.0.saturating_sub(now.0).min(wait).max(1)
 }

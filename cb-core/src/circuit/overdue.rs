@@ -3,28 +3,33 @@
 //! Calls that start within a quarter of the limit of each other form a cohort, which only counts
 //! them. When its youngest member is overdue they all are, and the oldest by at most that quarter.
 
-use std::collections::VecDeque;
-use std::num::NonZeroU32;
 use std::time::Duration;
 
 use super::Period;
-use super::time::{Now, Time};
+use super::time::{Now, Time, nanos};
 
-/// A running call's membership of a cohort.
+/// A running call, which is enough to find its cohort.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Member {
-    cohort: NonZeroU32,
-    overdue_at: Time,
+    pub(crate) period: Period,
+    pub(crate) started: Time,
 }
 
 #[derive(Debug)]
 struct Cohort {
-    id: NonZeroU32,
     period: Period,
-    limit: Duration,
-    joinable_until: Time,
-    overdue_at: Time,
+    limit: u64,
+    /// When its oldest and youngest members started.
+    oldest: Time,
+    youngest: Time,
     running: u64,
+}
+
+impl Cohort {
+    /// A call that takes exactly the limit is in time.
+    fn overdue_at(&self, started: Time) -> Time {
+        Time(started.0.saturating_add(self.limit).saturating_add(1))
+    }
 }
 
 /// How a call stood when it finished.
@@ -38,56 +43,53 @@ pub(crate) enum Pace {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Cohorts {
-    cohorts: VecDeque<Cohort>,
-    issued: u32,
-}
+pub(crate) struct Cohorts(Vec<Cohort>);
 
 impl Cohorts {
+    #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.cohorts.is_empty()
+        self.0.is_empty()
     }
 
     pub(crate) fn join(&mut self, period: Period, limit: Duration, now: Time) -> Member {
-        // A call that takes exactly the limit is in time.
-        let overdue_at = now + limit + Duration::from_nanos(1);
-        if let Some(last) = self.cohorts.back_mut()
-            && (last.period, last.limit) == (period, limit)
-            && now < last.joinable_until
-        {
-            last.running += 1;
-            last.overdue_at = overdue_at;
-            return Member { cohort: last.id, overdue_at };
+        let limit = nanos(limit);
+        match self.0.last_mut() {
+            Some(last)
+                if (last.period, last.limit) == (period, limit)
+                    && now.0.abs_diff(last.oldest.0) <= limit / 4 =>
+            {
+                last.running += 1;
+                last.oldest = last.oldest.min(now);
+                last.youngest = last.youngest.max(now);
+            }
+            _ => self.0.push(Cohort { period, limit, oldest: now, youngest: now, running: 1 }),
         }
-        let id = NonZeroU32::MIN.saturating_add(self.issued);
-        self.issued = self.issued.wrapping_add(1);
-        let joinable_until = now + limit / 4;
-        self.cohorts.push_back(Cohort {
-            id,
-            period,
-            limit,
-            joinable_until,
-            overdue_at,
-            running: 1,
-        });
-        Member { cohort: id, overdue_at }
+        Member { period, started: now }
     }
 
     pub(crate) fn leave(&mut self, member: Member, now: &impl Now) -> Pace {
-        let Some(index) = self.cohorts.iter().rposition(|cohort| cohort.id == member.cohort) else {
+        let is_own = |cohort: &Cohort| {
+            cohort.period == member.period
+                && (cohort.oldest..=cohort.youngest).contains(&member.started)
+        };
+        let Some(index) = self.0.iter().rposition(is_own) else {
             return Pace::Counted;
         };
-        self.cohorts[index].running -= 1;
-        if self.cohorts[index].running == 0 {
-            self.cohorts.remove(index);
+        let cohort = &mut self.0[index];
+        let overdue_at = cohort.overdue_at(member.started);
+        cohort.running -= 1;
+        if cohort.running == 0 {
+            self.0.remove(index);
         }
-        if now.reached(member.overdue_at) { Pace::Slow } else { Pace::InTime }
+        if now.reached(overdue_at) { Pace::Slow } else { Pace::InTime }
     }
 
-    /// Removes one overdue cohort, and returns its period and size.
+    /// Removes the oldest overdue cohort, and returns its period and size.
+    #[inline]
     pub(crate) fn pop_overdue(&mut self, now: &impl Now) -> Option<(Period, u64)> {
-        let earliest = self.cohorts.iter().enumerate().min_by_key(|(_, cohort)| cohort.overdue_at);
-        let (index, _) = earliest.filter(|(_, cohort)| now.reached(cohort.overdue_at))?;
-        self.cohorts.remove(index).map(|cohort| (cohort.period, cohort.running))
+        let index =
+            self.0.iter().position(|cohort| now.reached(cohort.overdue_at(cohort.youngest)))?;
+        let cohort = self.0.remove(index);
+        Some((cohort.period, cohort.running))
     }
 }

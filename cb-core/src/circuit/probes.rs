@@ -1,4 +1,3 @@
-use std::num::NonZeroU32;
 use std::time::Duration;
 
 use super::time::Time;
@@ -10,16 +9,15 @@ const MIN_LEASE: Duration = Duration::from_secs(10);
 /// Nobody knows when a probe will end, so those who find no slot are asked back soon.
 const MAX_HINT: Duration = Duration::from_secs(1);
 
-/// Names a probe among those of its period.
+/// When a probe was admitted. Two with the same time hold equal slots, so either may free either.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct ProbeId(NonZeroU32);
+pub(crate) struct ProbeId(pub(crate) Time);
 
 /// The probe slots of one half-open period.
 #[derive(Debug, Default)]
 pub(super) struct Probes {
     /// Each holder, and when it loses its slot.
     held: Vec<(ProbeId, Time)>,
-    issued: u32,
     pub(super) successes: u32,
 }
 
@@ -31,13 +29,14 @@ impl Probes {
     }
 
     pub(super) fn take(&mut self, settings: &Settings, now: Time) -> ProbeId {
-        let id = ProbeId(NonZeroU32::MIN.saturating_add(self.issued));
-        self.issued = self.issued.wrapping_add(1);
+        let id = ProbeId(now);
         self.held.push((id, now + settings.cooldown.max(MIN_LEASE)));
         id
     }
 
     pub(super) fn free(&mut self, id: ProbeId) {
-        self.held.retain(|&(holder, _)| holder != id);
+        if let Some(index) = self.held.iter().position(|&(holder, _)| holder == id) {
+            self.held.swap_remove(index);
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use super::call::Stage;
 use super::turn::{Turn, Wait};
 use super::{Call, Limits, Retries};
-use crate::breaker::{Counter, Denial, Entrant, Refusal, Ticket};
+use crate::breaker::{Answer, Counter, Denial, Entrant};
 use crate::circuit::Time;
 use crate::{Breaker, BreakerError};
 
@@ -28,21 +28,30 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     ///
     /// # Errors
     /// The rejection, if the circuit or the bulkhead refuses the attempt.
-    #[inline]
+    #[inline(always)]
     pub fn admit_blocking(&mut self) -> Result<(), BreakerError> {
-        let answer = self.ask().unwrap_or_else(|wait| wait.block(self.shell()));
+        if self.pass() {
+            return Ok(());
+        }
+        let answer = match self.ask() {
+            Ok(answer) => answer,
+            Err(wait) => wait.block(self.shell()),
+        };
         self.accept(answer)
     }
 
     /// Admits the next attempt, after any backoff or queue.
-    #[inline]
+    #[inline(always)]
     pub fn admit(&mut self) -> Admit<'_, B, L, R> {
         Admit { call: self, turn: None }
     }
 
     /// The part of [`admit`](Self::admit) that needs no waiting, for hand-written futures.
-    #[inline]
+    #[inline(always)]
     pub fn start(&mut self) -> Start {
+        if self.pass() {
+            return Start::Admitted;
+        }
         match self.ask() {
             Ok(answer) => self.accept(answer).map_or_else(Start::Rejected, |()| Start::Admitted),
             Err(wait) => Start::Waiting(Turn::new(self.breaker().clone(), wait)),
@@ -51,7 +60,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
 
     /// [`admit`](Self::admit) for hand-written futures, which keep `turn` between polls. It starts
     /// as `None`, or as what [`start`](Self::start) returned.
-    #[inline]
+    #[inline(always)]
     pub fn poll_admit(
         &mut self,
         turn: &mut Option<Turn>,
@@ -71,44 +80,54 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     }
 
     /// Admits an attempt at once or rejects it, whatever `max_wait` is.
-    #[inline]
+    #[inline(always)]
     pub(super) fn admit_now(&mut self) -> Result<(), BreakerError> {
-        let answer = self.ask().unwrap_or_else(|_| Err(self.shell().refuse_place()));
+        if self.pass() {
+            return Ok(());
+        }
+        let answer = self.ask().unwrap_or_else(|_| self.shell().refuse_place());
         self.accept(answer)
     }
 
+    /// Admits the first attempt of a healthy call.
+    #[inline(always)]
+    fn pass(&mut self) -> bool {
+        self.ticket = if self.retries.pause().is_none() { self.shell().pass() } else { None };
+        if self.ticket.is_none() {
+            std::hint::cold_path();
+        }
+        self.ticket.is_some()
+    }
+
     /// The breaker's answer, or what must be waited for first.
-    #[inline]
-    fn ask(&self) -> Result<Result<Ticket, Refusal>, Wait> {
+    #[inline(always)]
+    fn ask(&self) -> Result<Answer, Wait> {
         let entrant = match self.retries.pause() {
             None => Entrant::First,
             Some(pause) if pause.is_zero() => Entrant::Retry,
             Some(pause) => return Err(Wait::Backoff { pause, remaining: self.limits.remaining() }),
         };
-        match self.shell().admit(entrant) {
-            Ok(ticket) => Ok(Ok(ticket)),
-            Err(Denial::Refused(refusal)) => Ok(Err(refusal)),
-            Err(Denial::Full(max_wait)) => {
-                Err(Wait::Queue { entrant, limit: max_wait.min(self.limits.remaining()) })
-            }
+        let answer = self.shell().admit(entrant);
+        if answer.is(Denial::Full) {
+            return Err(Wait::Denied {
+                entrant,
+                denial: answer,
+                remaining: self.limits.remaining(),
+            });
         }
+        Ok(answer)
     }
 
-    #[inline]
-    fn accept(&mut self, answer: Result<Ticket, Refusal>) -> Result<(), BreakerError> {
-        match answer {
-            Ok(ticket) => {
-                self.ticket = Some(ticket);
-                self.stage = Stage::Admitted;
-                if self.retries.pause().is_some() {
-                    self.waiting_since = Time::NEVER;
-                    self.retries.forget_failure();
-                    self.count(Counter::Retries);
-                }
-                Ok(())
-            }
-            Err(refusal) => Err(self.shell().error(refusal.kind, Some(refusal.retry_after))),
+    #[inline(always)]
+    fn accept(&mut self, answer: Answer) -> Result<(), BreakerError> {
+        self.ticket = Some(answer.ticket().ok_or_else(|| self.shell().rejection(answer))?);
+        self.stage = Stage::Admitted;
+        if self.retries.pause().is_some() {
+            self.waiting_since = Time::NEVER;
+            self.retries.forget_failure();
+            self.count(Counter::Retries);
         }
+        Ok(())
     }
 }
 
@@ -122,7 +141,7 @@ pub struct Admit<'a, B: Borrow<Breaker>, L, R: Retries> {
 impl<B: Borrow<Breaker>, L: Limits, R: Retries> Future for Admit<'_, B, L, R> {
     type Output = Result<(), BreakerError>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let Self { call, turn } = self.get_mut();
         call.poll_admit(turn, cx)

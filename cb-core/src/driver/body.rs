@@ -13,7 +13,7 @@ use crate::circuit::Time;
 
 impl<B: Borrow<Breaker>, R: Retries> Call<B, Untimed, R> {
     /// Runs an admitted attempt's sync body.
-    #[inline]
+    #[inline(always)]
     #[expect(clippy::missing_errors_doc, reason = "it has the shape of `watch`, and cannot fail")]
     pub fn run<T>(&mut self, body: impl FnOnce() -> T) -> Result<T, Infallible> {
         let _scope = self.enter_body();
@@ -24,7 +24,7 @@ impl<B: Borrow<Breaker>, R: Retries> Call<B, Untimed, R> {
 impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     /// Runs the sync code that makes an admitted attempt's future. It is part of the body: a panic
     /// in it is a failure, and calls nested in it share the permit.
-    #[inline]
+    #[inline(always)]
     pub fn prepare<F>(&mut self, make: impl FnOnce() -> F) -> F {
         let _scope = self.enter_body();
         let future = make();
@@ -33,13 +33,13 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     }
 
     /// Runs an admitted attempt's async body, until it ends or its time is up.
-    #[inline]
+    #[inline(always)]
     pub fn watch<F: Future>(&mut self, body: F) -> Watch<'_, B, L, R, F> {
         Watch { call: self, body, alarm: L::Alarm::default() }
     }
 
     /// [`watch`](Self::watch) for hand-written futures, which give each attempt a new `alarm`.
-    #[inline]
+    #[inline(always)]
     pub fn poll_body<F: Future>(
         &mut self,
         body: Pin<&mut F>,
@@ -58,10 +58,10 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
         self.limits.poll_expired(alarm, self.breaker(), cx).map(Err)
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter_body(&mut self) -> Option<Scope> {
         self.stage = Stage::Running;
-        self.shell().scope(self.ticket.as_ref()?)
+        self.shell().scope(self.ticket?)
     }
 }
 
@@ -80,7 +80,7 @@ pin_project_lite::pin_project! {
 impl<B: Borrow<Breaker>, L: Limits, R: Retries, F: Future> Future for Watch<'_, B, L, R, F> {
     type Output = Result<F::Output, L::Expired>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
         this.call.poll_body(this.body, this.alarm, cx)

@@ -1,4 +1,5 @@
 use std::borrow::Borrow;
+use std::mem::ManuallyDrop;
 use std::time::Duration;
 
 use super::{Attempt, Limits, Once, Retries, Untimed};
@@ -38,7 +39,7 @@ pub struct Call<B: Borrow<Breaker> = Breaker, L = Untimed, R: Retries = Once> {
 
 impl<B: Borrow<Breaker>> Call<B> {
     /// A call with no time limit and no retry.
-    #[inline]
+    #[inline(always)]
     pub fn new(breaker: B) -> Self {
         Self::planned(breaker, &super::Plan::NONE)
     }
@@ -46,7 +47,7 @@ impl<B: Borrow<Breaker>> Call<B> {
 
 impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     /// A call that follows as much of `plan` as `L` and `R` cover. Its deadline starts now.
-    #[inline]
+    #[inline(always)]
     pub fn planned(breaker: B, plan: &super::Plan) -> Self {
         let limits = L::start(plan, breaker.borrow());
         Self {
@@ -60,54 +61,60 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     }
 
     /// Records `attempt` as the call's last, and hands it back.
-    #[inline]
+    #[inline(always)]
     pub fn settle<T, E>(
         &mut self,
         attempt: Attempt<T, E, L::Expired>,
     ) -> Attempt<T, E, L::Expired> {
+        // Recording does not panic, but code to drop the result if it did would force the result
+        // into memory, and double the cost of a healthy call.
+        let attempt = ManuallyDrop::new(attempt);
         if attempt.timed_out() {
             self.count(Counter::Timeouts);
         }
         self.finish(attempt.outcome());
-        attempt
+        ManuallyDrop::into_inner(attempt)
     }
 }
 
 impl<B: Borrow<Breaker>, L, R: Retries> Call<B, L, R> {
     /// The breaker that this call goes through.
-    #[inline]
+    #[inline(always)]
     pub fn breaker(&self) -> &Breaker {
         self.breaker.borrow()
     }
 
     /// Counts this call as answered by a fallback.
-    #[inline]
+    #[inline(always)]
     pub fn count_fallback(&self) {
         self.shell().count(Counter::Fallbacks);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn shell(&self) -> &Shell {
         self.breaker().shell()
     }
 
     /// Counts something about the attempt in hand, unless it runs under an outer call's permit.
+    #[inline(always)]
     pub(super) fn count(&self, counter: Counter) {
         if self.ticket.is_some_and(|ticket| !ticket.is_nested()) {
             self.shell().count(counter);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish(&mut self, outcome: Outcome) {
-        if let Some(ticket) = self.ticket.take() {
-            self.shell().record(ticket, Report::Finished(outcome));
+        match (self.ticket.take(), outcome) {
+            (Some(ticket), Outcome::Success) => self.shell().record_success(ticket),
+            (Some(ticket), _) => _ = self.shell().record(ticket, Report::Finished(outcome)),
+            (None, _) => {}
         }
     }
 }
 
 impl<B: Borrow<Breaker>, L, R: Retries> Drop for Call<B, L, R> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         if let Some(ticket) = self.ticket {
             abandon(self.shell(), ticket, self.stage, self.waiting_since);

@@ -38,17 +38,17 @@ impl Limits for Untimed {
     type Expired = Infallible;
     type Alarm = ();
 
-    #[inline]
+    #[inline(always)]
     fn start(_: &Plan, _: &Breaker) -> Self {
         Self
     }
 
-    #[inline]
+    #[inline(always)]
     fn remaining(&self) -> Duration {
         Duration::MAX
     }
 
-    #[inline]
+    #[inline(always)]
     fn poll_expired(&self, _: Pin<&mut ()>, _: &Breaker, _: &mut Context<'_>) -> Poll<Infallible> {
         Poll::Pending
     }
@@ -91,7 +91,7 @@ mod timed {
         type Expired = BreakerError;
         type Alarm = Alarm;
 
-        #[inline]
+        #[inline(always)]
         fn start(plan: &Plan, breaker: &Breaker) -> Self {
             let Plan { timeout, deadline, .. } = breaker.shell().retuned(plan);
             Self {
@@ -100,6 +100,7 @@ mod timed {
             }
         }
 
+        #[inline(always)]
         fn remaining(&self) -> Duration {
             self.deadline.map_or(Duration::MAX, |deadline| deadline.duration_since(Instant::now()))
         }

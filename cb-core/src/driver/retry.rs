@@ -29,20 +29,20 @@ pub trait Retries {
 pub struct Once;
 
 impl Retries for Once {
-    #[inline]
+    #[inline(always)]
     fn start(_: &Plan) -> Self {
         Self
     }
 
-    #[inline]
+    #[inline(always)]
     fn pause(&self) -> Option<Duration> {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     fn forget_failure(&mut self) {}
 
-    #[inline]
+    #[inline(always)]
     fn take_withheld(&mut self) -> Option<Withheld> {
         None
     }
@@ -89,21 +89,22 @@ struct Pending<K, X> {
 }
 
 impl<K, X> Retries for Retry<K, X> {
-    #[inline]
+    #[inline(always)]
     fn start(plan: &Plan) -> Self {
         Self { plan: *plan, made: 0, pending: None }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pause(&self) -> Option<Duration> {
         self.pending.as_ref().map(|pending| pending.pause)
     }
 
+    #[inline(always)]
     fn forget_failure(&mut self) {
         self.pending = None;
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_withheld(&mut self) -> Option<Withheld> {
         self.pending.as_mut()?.withheld.take()
     }
@@ -113,7 +114,7 @@ impl<B: Borrow<Breaker>, L: Limits<Expired = X>, K, X: Clone + Into<crate::Break
     Call<B, L, Retry<K, X>>
 {
     /// Records `attempt`, and hands it back if it is the call's last. On `None`, admit the next.
-    #[inline]
+    #[inline(always)]
     pub fn settle_or_retry<T, E>(
         &mut self,
         attempt: Attempt<T, E, X>,
@@ -122,17 +123,36 @@ impl<B: Borrow<Breaker>, L: Limits<Expired = X>, K, X: Clone + Into<crate::Break
     where
         K: Keep<T, E>,
     {
-        if attempt.outcome.is_failure()
-            && let Some(pause) = self.backoff(attempt.outcome)
-            && retry_if(attempt.failure(self.breaker()))
-        {
-            return self.schedule_retry(attempt, pause);
+        if !attempt.outcome.is_failure() {
+            return Some(self.settle(attempt));
         }
-        Some(self.settle(attempt))
+        // Out of line, and through a variable of its own, so that a success stays in registers.
+        let mut failure = Some(attempt);
+        self.retry_or_settle(&mut failure, retry_if);
+        failure
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn retry_or_settle<T, E>(
+        &mut self,
+        failure: &mut Option<Attempt<T, E, X>>,
+        retry_if: impl FnOnce(CallError<&E>) -> bool,
+    ) where
+        K: Keep<T, E>,
+    {
+        let Some(attempt) = failure.take() else { return };
+        *failure = match self.backoff(attempt.outcome) {
+            Some(pause) if retry_if(attempt.failure(self.breaker())) => {
+                self.schedule_retry(attempt, pause)
+            }
+            _ => Some(self.settle(attempt)),
+        };
     }
 
     /// The failure that a rejected attempt was to retry. The call ends with it, not with the
     /// rejection: the body has run, so a rejection-only fallback must not.
+    #[inline(always)]
     pub fn last_failure<T, E>(&mut self) -> Option<Attempt<T, E, X>>
     where
         K: Keep<T, E>,
@@ -145,26 +165,14 @@ impl<B: Borrow<Breaker>, L: Limits<Expired = X>, K, X: Clone + Into<crate::Break
     }
 
     /// The wait before a retry of the attempt in hand, if the plan and the circuit allow one.
-    #[cold]
     fn backoff(&self, outcome: Outcome) -> Option<Duration> {
-        let plan = self.shell().retuned(&self.retries.plan);
-        let hint = outcome.hint().unwrap_or_default();
-        if self.retries.made >= plan.retries?
-            || self.ticket?.is_probe()
-            || hint > plan.max_backoff()
-        {
-            return None;
-        }
-        let step = plan
-            .backoff()
-            .saturating_mul(2_u32.saturating_pow(self.retries.made))
-            .min(plan.max_backoff());
-        let pause = step.saturating_sub((step / 2).mul_f64(fastrand::f64())).max(hint);
+        let Retry { plan, made, .. } = self.retries;
+        let pause = self.shell().retuned(&plan).pause(made, outcome)?;
         let remaining = self.limits.remaining();
-        (pause < remaining || remaining == Duration::MAX).then_some(pause)
+        (!self.ticket?.is_probe() && (pause < remaining || remaining == Duration::MAX))
+            .then_some(pause)
     }
 
-    #[cold]
     fn schedule_retry<T, E>(
         &mut self,
         attempt: Attempt<T, E, X>,
@@ -197,5 +205,19 @@ impl<B: Borrow<Breaker>, L: Limits<Expired = X>, K, X: Clone + Into<crate::Break
             }
             Err(ended) => Some(Attempt { ended, outcome }),
         }
+    }
+}
+
+impl Plan {
+    /// The wait before another retry, after `made` of them and then `outcome`. `None` ends the call.
+    #[cold]
+    fn pause(self, made: u32, outcome: Outcome) -> Option<Duration> {
+        let hint = outcome.hint().unwrap_or_default();
+        if made >= self.retries? || hint > self.max_backoff() {
+            return None;
+        }
+        let step =
+            self.backoff().saturating_mul(2_u32.saturating_pow(made)).min(self.max_backoff());
+        Some(step.saturating_sub((step / 2).mul_f64(fastrand::f64())).max(hint))
     }
 }

@@ -6,53 +6,45 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use super::timer::{Blocking, Runtime, Timer};
-use crate::breaker::{Counter, Denial, Entrant, Refusal, Shell, Ticket};
+use crate::breaker::{Answer, Counter, Denial, Entrant, Shell};
 use crate::{Breaker, State};
 
+/// What an attempt must wait for. `remaining` is the time to the call's deadline.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Wait {
-    /// `remaining` is the time to the call's deadline.
-    Backoff {
-        pause: Duration,
-        remaining: Duration,
-    },
-    Queue {
-        entrant: Entrant,
-        limit: Duration,
-    },
+    Backoff { pause: Duration, remaining: Duration },
+    Denied { entrant: Entrant, denial: Answer, remaining: Duration },
 }
 
 impl Wait {
     #[cold]
-    pub(super) fn block(self, shell: &Shell) -> Result<Ticket, Refusal> {
+    pub(super) fn block(self, shell: &Shell) -> Answer {
         match pin!(self.run::<Blocking>(shell)).poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(answer) => answer,
             Poll::Pending => unreachable!("a blocking timer never yields"),
         }
     }
 
-    async fn run<T: Timer>(self, shell: &Shell) -> Result<Ticket, Refusal> {
-        let (entrant, limit) = match self {
-            Self::Queue { entrant, limit } => (entrant, limit),
+    async fn run<T: Timer>(self, shell: &Shell) -> Answer {
+        let (entrant, denial, remaining) = match self {
+            Self::Denied { entrant, denial, remaining } => (entrant, denial, remaining),
             Self::Backoff { pause, remaining } => {
                 T::within(pause, no_longer_closed(shell)).await;
-                match shell.admit(Entrant::Retry) {
-                    Ok(ticket) => return Ok(ticket),
-                    Err(Denial::Refused(refusal)) => return Err(refusal),
-                    Err(Denial::Full(max_wait)) => {
-                        (Entrant::Retry, max_wait.min(remaining.saturating_sub(pause)))
-                    }
-                }
+                (Entrant::Retry, shell.admit(Entrant::Retry), remaining.saturating_sub(pause))
             }
         };
+        if !denial.is(Denial::Full) {
+            return denial;
+        }
         // `max_wait` can be set from afar, so it must not panic a call on another executor.
         if !T::is_available() {
-            return Err(shell.refuse_place());
+            return shell.refuse_place();
         }
         let cancelled = CountsCancelled(shell);
+        let limit = Duration::from_nanos(denial.nanos()).min(remaining);
         let answer = T::within(limit, shell.admit_in_turn(entrant)).await;
         std::mem::forget(cancelled);
-        answer.unwrap_or_else(|| Err(shell.refuse_place()))
+        answer.unwrap_or_else(|| shell.refuse_place())
     }
 }
 
@@ -76,7 +68,7 @@ impl Drop for CountsCancelled<'_> {
 
 /// A backoff or a place in the bulkhead's queue, being waited for. It is boxed, so that only the
 /// calls that do wait pay for its size.
-pub struct Turn(Pin<Box<dyn Future<Output = Result<Ticket, Refusal>> + Send + Sync>>);
+pub struct Turn(Pin<Box<dyn Future<Output = Answer> + Send + Sync>>);
 
 impl Turn {
     #[cold]
@@ -84,7 +76,7 @@ impl Turn {
         Self(Box::pin(async move { wait.run::<Runtime>(breaker.shell()).await }))
     }
 
-    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<Ticket, Refusal>> {
+    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Answer> {
         self.0.as_mut().poll(cx)
     }
 }

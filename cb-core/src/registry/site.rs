@@ -1,7 +1,7 @@
-use once_cell::race::OnceRef;
+use once_cell::sync::OnceCell;
 
 use super::Registry;
-use crate::breaker::{Shell, shorten};
+use crate::breaker::shorten;
 use crate::driver::Plan;
 use crate::settings::{Stated, name_fault};
 use crate::{Breaker, Place, RetryCounts, Setting};
@@ -9,7 +9,7 @@ use crate::{Breaker, Place, RetryCounts, Setting};
 /// One annotated function. The attribute makes one static of these in its body.
 #[doc(hidden)]
 pub struct Site {
-    cached: OnceRef<'static, Shell>,
+    cached: OnceCell<Breaker>,
     pub(super) name: Option<&'static str>,
     /// The type name of an item declared inside the function.
     marker: fn() -> &'static str,
@@ -27,7 +27,7 @@ impl Site {
         place: Place,
         stated: &Stated,
     ) -> Self {
-        Self { cached: OnceRef::new(), name, marker, place, stated: *stated }
+        Self { cached: OnceCell::new(), name, marker, place, stated: *stated }
     }
 
     /// # Panics
@@ -58,19 +58,30 @@ impl Site {
         Plan::new(stated, counts)
     }
 
+    #[cfg(not(feature = "test-util"))]
     #[inline]
     #[must_use]
+    pub fn breaker(&'static self) -> &'static Breaker {
+        self.cached()
+    }
+
+    #[cfg(feature = "test-util")]
+    #[must_use]
     pub fn breaker(&'static self) -> Breaker {
-        #[cfg(feature = "test-util")]
-        if let Some(sandbox) = crate::testing::current() {
-            return sandbox.breaker_of(self);
-        }
-        Breaker::from_permanent(self.cached.get().unwrap_or_else(|| self.first_use()))
+        crate::testing::current()
+            .map_or_else(|| self.cached().clone(), |sandbox| sandbox.breaker_of(self))
+    }
+
+    #[inline]
+    fn cached(&'static self) -> &'static Breaker {
+        self.cached.get().unwrap_or_else(|| self.first_use())
     }
 
     #[cold]
-    fn first_use(&'static self) -> &'static Shell {
-        self.cached.get_or_init(|| Registry::global().breaker_of(self).into_permanent())
+    fn first_use(&'static self) -> &'static Breaker {
+        // Not inside `get_or_init`: a log subscriber might call this very function.
+        let breaker = Registry::global().breaker_of(self);
+        self.cached.get_or_init(|| breaker)
     }
 
     /// The function's full path.

@@ -15,35 +15,26 @@ macro_rules! loom_thread_local {
 
 pub(crate) use loom_thread_local as thread_local;
 
-/// Loom's threads share one real thread, so the `thread_local` crate would give them one slot.
-#[derive(Debug, Default)]
-pub(crate) struct ThreadLocal<T>([T; loom::MAX_THREADS]);
+/// Loom's threads share one real thread. These indexes are never reused.
+pub(crate) mod thread_index {
+    use super::{AtomicUsize, Cell, Relaxed};
 
-loom::lazy_static! {
-    static ref THREADS_SEEN: AtomicUsize = AtomicUsize::new(0);
-}
-
-loom::thread_local! {
-    static INDEX: Cell<Option<usize>> = Cell::new(None);
-}
-
-impl<T> ThreadLocal<T> {
-    pub(crate) fn get(&self) -> Option<&T> {
-        INDEX.with(Cell::get).map(|index| &self.0[index])
+    loom::lazy_static! {
+        static ref ISSUED: AtomicUsize = AtomicUsize::new(0);
     }
 
-    pub(crate) fn get_or(&self, _: impl FnOnce() -> T) -> &T {
-        let index = INDEX.with(Cell::get).unwrap_or_else(|| THREADS_SEEN.fetch_add(1, Relaxed));
-        INDEX.with(|own| own.set(Some(index)));
-        &self.0[index]
+    loom::thread_local! {
+        static INDEX: Cell<usize> = Cell::new(usize::MAX);
     }
-}
 
-impl<'a, T> IntoIterator for &'a ThreadLocal<T> {
-    type Item = &'a T;
-    type IntoIter = std::slice::Iter<'a, T>;
+    pub(crate) fn current() -> usize {
+        INDEX.with(Cell::get)
+    }
 
-    fn into_iter(self) -> Self::IntoIter {
-        self.0.iter()
+    pub(crate) fn claim() -> usize {
+        if current() == usize::MAX {
+            INDEX.with(|index| index.set(ISSUED.fetch_add(1, Relaxed)));
+        }
+        current()
     }
 }

@@ -61,7 +61,7 @@ impl<C, Q> Policy<C, Q, Untimed> {
     ///
     /// # Errors
     /// The last attempt's error, or the rejection if no attempt was made.
-    #[inline]
+    #[inline(always)]
     pub fn call<T, E>(&self, body: impl FnMut() -> Result<T, E>) -> Result<T, CallError<E>>
     where
         C: Classify<T, E>,
@@ -74,7 +74,7 @@ impl<C, Q> Policy<C, Q, Untimed> {
     ///
     /// # Errors
     /// The fallback's error, or the body's if the fallback did not run.
-    #[inline]
+    #[inline(always)]
     pub fn call_or_else<T, E>(
         &self,
         body: impl FnMut() -> Result<T, E>,
@@ -90,7 +90,7 @@ impl<C, Q> Policy<C, Q, Untimed> {
             .unwrap_or_else(|cause| fallback(cause).map_err(CallError::Inner))
     }
 
-    #[inline]
+    #[inline(always)]
     fn drive<T, E>(
         &self,
         call: &mut PolicyCall<'_, T, E, Untimed>,
@@ -118,7 +118,7 @@ impl<C, Q, L: Limits> Policy<C, Q, L> {
     ///
     /// # Errors
     /// The last attempt's error or timeout, or the rejection if no attempt was made.
-    #[inline]
+    #[inline(always)]
     pub async fn call_async<T, E, F>(&self, body: impl FnMut() -> F) -> Result<T, CallError<E>>
     where
         F: Future<Output = Result<T, E>>,
@@ -151,7 +151,7 @@ impl<C, Q, L: Limits> Policy<C, Q, L> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     async fn drive_async<T, E, F>(
         &self,
         call: &mut PolicyCall<'_, T, E, L>,
@@ -177,7 +177,7 @@ impl<C, Q, L: Limits> Policy<C, Q, L> {
 
 impl<C, Q, L: Limits> Policy<C, Q, L> {
     /// The same policy, for the breaker of `key` under this one's name.
-    #[inline]
+    #[inline(always)]
     pub fn keyed(&self, key: &str) -> Policy<&C, &Q, L> {
         let Self { plan, fallback_on, ref classify, ref retry_if, limits, .. } = *self;
         Policy { breaker: self.breaker.keyed(key), plan, fallback_on, classify, retry_if, limits }
@@ -193,12 +193,12 @@ impl<C, Q, L: Limits> Policy<C, Q, L> {
         &self.plan
     }
 
-    #[inline]
+    #[inline(always)]
     fn start<T, E>(&self) -> PolicyCall<'_, T, E, L> {
         Call::planned(&self.breaker, &self.plan)
     }
 
-    #[inline]
+    #[inline(always)]
     fn settle<T, E>(
         &self,
         call: &mut PolicyCall<'_, T, E, L>,
@@ -213,7 +213,7 @@ impl<C, Q, L: Limits> Policy<C, Q, L> {
     }
 
     /// What the caller gets, or else the cause to hand to the fallback.
-    #[inline]
+    #[inline(always)]
     fn result_or_cause<T, E>(
         &self,
         call: &PolicyCall<'_, T, E, L>,

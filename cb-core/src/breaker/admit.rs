@@ -48,8 +48,9 @@ impl Shell {
             if entrant == Entrant::Retry && circuit.state() != State::Closed {
                 return Err(circuit.refusal(now).unwrap_or(circuit.settings().cooldown));
             }
-            let admission = circuit.admit(now)?;
-            Ok(Answer::checked(admission, ledger.watch(admission.period, now), has_place))
+            let (admission, is_ramping) = (circuit.admit(now)?, circuit.is_ramping());
+            let answer = Answer::checked(admission, ledger.watch(admission.period, now));
+            Ok(answer.with_place(has_place).rationed(is_ramping))
         });
         admitted.unwrap_or_else(|retry_after| {
             if has_place {
@@ -102,9 +103,8 @@ impl Shell {
     /// Waits until the bulkhead has a free place, and leaves it free.
     #[cfg(feature = "tokio")]
     pub(crate) async fn vacancy(&self) {
-        if self.gate.word().has_bulkhead() && !nesting::is_inside(self.address()) {
-            self.bulkhead.enqueue().await;
-            self.bulkhead.leave();
+        if !nesting::is_inside(self.address()) {
+            self.bulkhead.vacancy().await;
         }
     }
 

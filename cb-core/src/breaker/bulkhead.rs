@@ -5,10 +5,14 @@ use std::pin::Pin;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::task::{Context, Poll, Waker};
 
+use event_listener::Event;
+
 use super::sync::{AtomicU32, AtomicU64, Mutex, MutexGuard, lock};
 
 /// Set while calls are queued: newcomers may not overtake them, and leavers must hand over.
 const QUEUED: u64 = 1 << 63;
+/// Set while someone waits to hear of a vacancy, without wanting the place.
+const WATCHED: u64 = 1 << 62;
 
 #[derive(Debug, Default)]
 struct Queue {
@@ -18,10 +22,11 @@ struct Queue {
 
 #[derive(Debug, Default)]
 pub(super) struct Bulkhead {
-    /// Places taken, and [`QUEUED`].
+    /// Places taken, [`QUEUED`] and [`WATCHED`].
     taken: AtomicU64,
     size: AtomicU32,
     queue: Mutex<Queue>,
+    vacated: Event,
 }
 
 impl Bulkhead {
@@ -29,13 +34,15 @@ impl Bulkhead {
     pub(super) fn try_enter(&self) -> bool {
         let size = self.size.load(Relaxed).into();
         // Acquire pairs with `leave`: as with a lock, a place's last holder is done before the next.
-        self.taken.try_update(Acquire, Relaxed, |taken| (taken < size).then_some(taken + 1)).is_ok()
+        self.taken
+            .try_update(Acquire, Relaxed, |taken| (taken & !WATCHED < size).then_some(taken + 1))
+            .is_ok()
     }
 
     #[inline]
     pub(super) fn leave(&self) {
         // Release: see `try_enter`.
-        if self.taken.fetch_sub(1, Release) & QUEUED != 0 {
+        if self.taken.fetch_sub(1, Release) & (QUEUED | WATCHED) != 0 {
             self.hand_over(lock(&self.queue));
         }
     }
@@ -51,6 +58,22 @@ impl Bulkhead {
         Queued { bulkhead: self, number: Some(number) }
     }
 
+    /// Waits until a place is free, and leaves it free.
+    #[cfg(feature = "tokio")]
+    pub(super) async fn vacancy(&self) {
+        while self.taken.load(Relaxed) & !WATCHED >= self.size.load(Relaxed).into() {
+            let vacated = self.vacated.listen();
+            // AcqRel: see `hand_over`. The lock orders this with `resize`.
+            let is_full = {
+                let _queue = lock(&self.queue);
+                self.taken.fetch_or(WATCHED, AcqRel) & !WATCHED >= self.size.load(Relaxed).into()
+            };
+            if is_full {
+                vacated.await;
+            }
+        }
+    }
+
     pub(super) fn resize(&self, size: Option<u32>) {
         let queue = lock(&self.queue);
         self.size.store(size.unwrap_or(u32::MAX), Relaxed);
@@ -58,7 +81,7 @@ impl Bulkhead {
     }
 
     pub(super) fn in_flight(&self) -> u64 {
-        self.taken.load(Relaxed) & !QUEUED
+        self.taken.load(Relaxed) & !(QUEUED | WATCHED)
     }
 
     pub(super) fn queued(&self) -> u64 {
@@ -79,7 +102,12 @@ impl Bulkhead {
         if queue.waiting.is_empty() {
             self.taken.fetch_and(!QUEUED, Relaxed);
         }
+        // Acquire pairs with `vacancy`, whose listener is then in place.
+        let is_watched = self.taken.fetch_and(!WATCHED, Acquire) & WATCHED != 0;
         drop(queue);
+        if is_watched {
+            self.vacated.notify(usize::MAX);
+        }
         wakers.into_iter().for_each(Waker::wake);
     }
 }

@@ -31,6 +31,9 @@ enum Standing {
     Needed,
 }
 
+/// A removed breaker, and what it had counted.
+type Evicted = (Arc<Shell>, Sums);
+
 #[derive(Debug, Default)]
 pub(super) struct Evictions {
     /// Each with its count of calls when queued: one that has been called since gets another round.
@@ -45,16 +48,16 @@ impl Evictions {
         self.spotless.push_back((key, 1));
     }
 
-    /// Removes one key, and returns what it had counted. The caller holds the table's write lock.
+    /// Removes one key. The caller holds the table's write lock.
     pub(super) fn evict_one(
         &mut self,
         members: &mut Members,
         name_mode: Mode,
         now: Time,
-    ) -> Option<Sums> {
+    ) -> Option<Evicted> {
         self.credit = self.credit.saturating_add(CREDIT_PER_MISS);
-        if let Some(sums) = self.evict_spotless(members, name_mode) {
-            return Some(sums);
+        if let Some(evicted) = self.evict_spotless(members, name_mode) {
+            return Some(evicted);
         }
         if self.credit >= members.len() || now >= self.next_free_sweep {
             self.sweep(members, name_mode, now);
@@ -62,7 +65,7 @@ impl Evictions {
         self.evict_spotless(members, name_mode).or_else(|| self.evict_stale(members, name_mode))
     }
 
-    fn evict_spotless(&mut self, members: &mut Members, name_mode: Mode) -> Option<Sums> {
+    fn evict_spotless(&mut self, members: &mut Members, name_mode: Mode) -> Option<Evicted> {
         while let Some((key, calls_when_queued)) = self.spotless.pop_front() {
             let Some((Standing::Spotless, sums)) =
                 members.get(&key).map(|member| assess(member, name_mode))
@@ -70,19 +73,19 @@ impl Evictions {
                 continue;
             };
             if sums.totals.calls() <= calls_when_queued {
-                return members.remove(&key).map(|_| sums);
+                return members.remove(&key).map(|member| (member, sums));
             }
             self.spotless.push_back((key, sums.totals.calls()));
         }
         None
     }
 
-    fn evict_stale(&mut self, members: &mut Members, name_mode: Mode) -> Option<Sums> {
+    fn evict_stale(&mut self, members: &mut Members, name_mode: Mode) -> Option<Evicted> {
         while let Some(key) = self.stale.pop() {
             if let Some((Standing::Spotless | Standing::Stale, sums)) =
                 members.get(&key).map(|member| assess(member, name_mode))
             {
-                return members.remove(&key).map(|_| sums);
+                return members.remove(&key).map(|member| (member, sums));
             }
         }
         None

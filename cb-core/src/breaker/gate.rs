@@ -11,8 +11,8 @@ const REJECTING: u64 = 2;
 /// Successes may be tallied only until `Gate::bucket_ends`.
 const TIMED: u64 = 4;
 pub(super) const BULKHEAD: u64 = 8;
-/// A ticket adds four flags of its own.
-const FLAG_BITS: u32 = 8;
+/// A ticket adds flags of its own.
+const FLAG_BITS: u32 = 9;
 
 /// The period, and flags that say what may be done without the lock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

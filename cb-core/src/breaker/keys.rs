@@ -62,41 +62,58 @@ impl Keys {
         if let Some(member) = table.members.get(&key) {
             return Arc::clone(member);
         }
-        if table.make_room(root) {
-            let member = Arc::new(root.child(Some(key.clone()), Arc::clone(&table.settings)));
-            start_in(&member, table.mode);
-            table.evictions.admit(key.clone());
-            table.members.insert(key, Arc::clone(&member));
-            return member;
-        }
-        if let Some(overflow) = &table.overflow {
-            return Arc::clone(overflow);
-        }
-        let overflow = Arc::new(root.child(None, Arc::default()));
-        start_in(&overflow, overflow_mode(table.mode));
-        table.overflow = Some(Arc::clone(&overflow));
+        let evicted = table.make_room(root);
+        let is_first_overflow = table.is_full() && table.overflow.is_none();
+        let member = if table.is_full() { table.overflow(root) } else { table.add(root, key) };
         drop(table);
-        #[cfg(feature = "tracing")]
-        tracing::warn!(
-            target: "cb_core",
-            name = &*root.name,
-            "`max_keys` is reached and no key can be evicted: new keys pass unprotected",
-        );
-        overflow
+        // A key may have gone half-open on being looked at, and listeners have yet to hear of it.
+        for member in evicted {
+            member.refresh();
+        }
+        if is_first_overflow {
+            #[cfg(feature = "tracing")]
+            tracing::warn!(
+                target: "cb_core",
+                name = &*root.name,
+                "`max_keys` is reached and no key can be evicted: new keys pass unprotected",
+            );
+        }
+        member
     }
 }
 
 impl Table {
-    fn make_room(&mut self, root: &Shell) -> bool {
-        while self.members.len() >= self.settings.max_keys as usize {
-            let Some(sums) =
+    fn is_full(&self) -> bool {
+        self.members.len() >= self.settings.max_keys as usize
+    }
+
+    /// Evicts until there is room for a key or none can go, and returns the evicted.
+    fn make_room(&mut self, root: &Shell) -> Vec<Arc<Shell>> {
+        let mut evicted = Vec::new();
+        while self.is_full()
+            && let Some((member, sums)) =
                 self.evictions.evict_one(&mut self.members, self.mode, root.clock.coarse())
-            else {
-                return false;
-            };
+        {
             self.evicted += sums;
+            evicted.push(member);
         }
-        true
+        evicted
+    }
+
+    fn add(&mut self, root: &Shell, key: SmolStr) -> Arc<Shell> {
+        let member = Arc::new(root.child(Some(key.clone()), Arc::clone(&self.settings)));
+        start_in(&member, self.mode);
+        self.evictions.admit(key.clone());
+        self.members.insert(key, Arc::clone(&member));
+        member
+    }
+
+    fn overflow(&mut self, root: &Shell) -> Arc<Shell> {
+        Arc::clone(self.overflow.get_or_insert_with(|| {
+            let overflow = Arc::new(root.child(None, Arc::default()));
+            start_in(&overflow, overflow_mode(self.mode));
+            overflow
+        }))
     }
 }
 

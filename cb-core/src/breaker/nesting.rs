@@ -1,4 +1,5 @@
-//! Which breakers the running code is already inside, as a probe or in a bulkhead place.
+//! Which breakers the running code is already inside, as a probe, in a bulkhead place or
+//! as one of the calls that ramp-up lets through.
 //!
 //! A call to one of them runs under the outer permit. Otherwise it would be refused the slot that
 //! its own caller holds, and the circuit would never recover.

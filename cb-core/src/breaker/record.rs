@@ -36,7 +36,10 @@ impl Shell {
 
     /// Feeds the circuit a failure that turned out to be its call's last.
     pub(crate) fn disclose(&self, Withheld(admission, outcome): Withheld) {
-        self.update(|ledger, now| ledger.circuit.record(admission, outcome, now));
+        self.update(|ledger, now| {
+            ledger.circuit.record(admission, outcome, now);
+            ledger.last_call = now.roughly();
+        });
     }
 
     /// Ends the attempt that `ticket` admitted. Returns whether `report` was taken as it came.

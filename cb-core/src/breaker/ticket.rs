@@ -15,6 +15,7 @@ const CHECKED: u64 = 1 << 4;
 const PROBE: u64 = 1 << 5;
 const MEMBER: u64 = 1 << 6;
 const NESTED: u64 = 1 << 7;
+const RATIONED: u64 = 1 << 8;
 
 /// Leave for one attempt. It must be handed back with a [`Report`].
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +46,7 @@ impl Ticket {
     /// Whether calls nested in this one must share its permit.
     #[inline]
     pub(super) fn is_exclusive(self) -> bool {
-        self.has(BULKHEAD | PROBE)
+        self.has(BULKHEAD | PROBE | RATIONED)
     }
 
     /// Whether the call runs under an outer call's permit, and so records nothing.
@@ -101,13 +102,24 @@ impl Answer {
     }
 
     /// Admitted by the circuit.
-    pub(super) fn checked(admission: Admission, member: Option<Member>, has_place: bool) -> Self {
-        let flag = |flag, is_set| if is_set { flag } else { 0 };
-        let flags = flag(PROBE, admission.probe.is_some())
-            | flag(MEMBER, member.is_some())
-            | flag(BULKHEAD, has_place);
+    pub(super) fn checked(admission: Admission, member: Option<Member>) -> Self {
         let admitted = admission.probe.map(|probe| probe.0).or(member.map(|member| member.started));
-        Self(Word::new(admission.period, CHECKED | flags).0, admitted.unwrap_or_default().0)
+        Self(Word::new(admission.period, CHECKED).0, admitted.unwrap_or_default().0)
+            .with(PROBE, admission.probe.is_some())
+            .with(MEMBER, member.is_some())
+    }
+
+    pub(super) fn with_place(self, has_place: bool) -> Self {
+        self.with(BULKHEAD, has_place)
+    }
+
+    /// Marks a call that won its share during ramp-up.
+    pub(super) fn rationed(self, is_rationed: bool) -> Self {
+        self.with(RATIONED, is_rationed)
+    }
+
+    fn with(self, flag: u64, is_set: bool) -> Self {
+        Self(self.0 | if is_set { flag } else { 0 }, self.1)
     }
 
     #[inline]

@@ -267,6 +267,10 @@ impl Circuit {
         self.evidence.failure_rate(&self.settings)
     }
 
+    pub(crate) fn is_ramping(&self) -> bool {
+        matches!(self.phase, Phase::Closed(Some(_)))
+    }
+
     /// Whether the circuit is fully closed and remembers no failure.
     pub(crate) fn is_spotless(&self) -> bool {
         matches!(self.phase, Phase::Closed(None)) && !self.evidence.has_failure()

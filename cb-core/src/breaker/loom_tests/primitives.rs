@@ -9,8 +9,24 @@ pub(crate) use loom::sync::{Mutex, MutexGuard};
 /// Loom's macro does not know `const` initializers.
 macro_rules! loom_thread_local {
     ($($(#[$doc:meta])* static $name:ident: $ty:ty = const $init:block;)*) => {
-        loom::thread_local! { $($(#[$doc])* static $name: $ty = $init;)* }
+        $($(#[$doc])* static $name: $crate::breaker::sync::LocalKey<$ty> = {
+            loom::thread_local!(static KEY: $ty = $init);
+            $crate::breaker::sync::LocalKey(&KEY)
+        };)*
     };
+}
+
+/// Loom's key, with an error that can be compared as std's can.
+pub(crate) struct LocalKey<T: 'static>(pub(crate) &'static loom::thread::LocalKey<T>);
+
+impl<T> LocalKey<T> {
+    pub(crate) fn with<R>(&self, read: impl FnOnce(&T) -> R) -> R {
+        self.0.with(read)
+    }
+
+    pub(crate) fn try_with<R>(&self, read: impl FnOnce(&T) -> R) -> Result<R, ()> {
+        self.0.try_with(read).map_err(drop)
+    }
 }
 
 pub(crate) use loom_thread_local as thread_local;

@@ -1,11 +1,16 @@
 //! What the integration tests share.
 
+mod events;
+mod ways;
+
 use std::pin::{Pin, pin};
 use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use cb_core::{Breaker, BreakerError, ErrorKind, Outcome, Snapshot, registry};
+use cb_core::{Breaker, BreakerError, CallError, ErrorKind, Outcome, Snapshot, registry};
+pub use events::{Heard, logged};
+pub use ways::{Answer, Way, Ways, letter, paused, through_policy, through_timed_policy};
 
 /// An error type as a service would declare it.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -21,6 +26,15 @@ pub enum Error {
     Breaker(#[from] BreakerError),
 }
 
+impl From<CallError<Self>> for Error {
+    fn from(error: CallError<Self>) -> Self {
+        match error {
+            CallError::Breaker(error) => Self::Breaker(error),
+            CallError::Inner(error) => error,
+        }
+    }
+}
+
 /// The kind of the breaker's error, if `result` is one.
 pub fn kind<T>(result: &Result<T, Error>) -> Option<ErrorKind> {
     match result {
@@ -29,7 +43,8 @@ pub fn kind<T>(result: &Result<T, Error>) -> Option<ErrorKind> {
     }
 }
 
-/// A dependency that gives scripted answers: `S` succeeds, `F` fails, `D` declines and `H` hangs.
+/// A dependency that gives scripted answers: `S` succeeds, `F` fails, `D` declines, `P` panics
+/// and `H` hangs.
 #[derive(Debug)]
 pub struct Script(Mutex<(Vec<char>, usize)>);
 
@@ -60,10 +75,14 @@ impl Script {
     }
 
     fn next(&self) -> Option<Result<usize, Error>> {
-        let (answers, calls) = &mut *self.0.lock().unwrap();
-        *calls += 1;
-        match answers[(*calls).min(answers.len()) - 1] {
-            'S' => Some(Ok(*calls)),
+        let (answer, number) = {
+            let (answers, calls) = &mut *self.0.lock().unwrap();
+            *calls += 1;
+            (answers[(*calls).min(answers.len()) - 1], *calls)
+        };
+        match answer {
+            'S' => Some(Ok(number)),
+            'P' => std::panic::resume_unwind(Box::new("scripted")),
             'F' => Some(Err(Error::Down)),
             'D' => Some(Err(Error::Declined)),
             _ => None,
@@ -101,6 +120,20 @@ pub fn breaker(name: &str) -> Breaker {
 #[track_caller]
 pub fn snapshot(name: &str) -> Snapshot {
     breaker(name).snapshot()
+}
+
+/// `[successes, failures, ignored, cancelled, rejected]`.
+///
+/// # Panics
+/// If they don't add up to `calls`.
+#[must_use]
+#[track_caller]
+pub fn totals(breaker: &Breaker) -> [u64; 5] {
+    let Snapshot { calls, successes, failures, ignored, cancelled, rejected, .. } =
+        breaker.snapshot();
+    let totals = [successes, failures, ignored, cancelled, rejected];
+    assert_eq!(calls, totals.iter().sum::<u64>());
+    totals
 }
 
 /// Polls `future` once, with no executor.
@@ -147,3 +180,6 @@ pub const fn secs(seconds: u64) -> Duration {
 pub const fn millis(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }
+
+/// A `failure_rate` that both the attribute and the builder take.
+pub const HALF: f64 = 50.0;

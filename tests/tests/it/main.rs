@@ -1,3 +1,6 @@
 //! cb-core through its public API: a file for each option, hazard and shape of function.
 
+mod hazards;
+mod model;
+mod options;
 mod shapes;

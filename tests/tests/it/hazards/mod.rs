@@ -1,0 +1,13 @@
+//! What goes wrong around breakers, and must not here.
+
+mod allocation;
+mod cancellation;
+mod huge_durations;
+mod late_results;
+mod listeners;
+mod nesting;
+mod probes;
+mod ready;
+mod rejected_retries;
+mod sandbox;
+mod threads;

@@ -1,0 +1,17 @@
+//! Each option, through the attribute, `Policy` and `Breaker`.
+
+mod bulkhead;
+mod classify;
+mod cooldown;
+mod failure_rate;
+mod fallback;
+mod keys;
+mod limits;
+mod modes;
+mod name;
+mod probes;
+mod ramp_up;
+mod retries;
+mod slow_call;
+mod threshold;
+mod timeout;

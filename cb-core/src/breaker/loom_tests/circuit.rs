@@ -79,6 +79,7 @@ fn a_late_success_does_not_settle_a_probes_period() {
         );
         let seen = breaker.snapshot();
         assert_eq!((seen.state, seen.successes), (State::Open, 1));
+        assert_eq!(seen.transitions.count(State::HalfOpen, State::Closed), 0);
     });
 }
 
@@ -94,23 +95,29 @@ fn a_success_tallied_across_a_reset_is_counted_but_enters_no_window() {
     });
 }
 
+fn count_in_a_race(breaker: &Breaker) {
+    let (succeeded, (before, after)) = race_on(
+        breaker,
+        |b| (0..3).map(|_| u64::from(call(b, Success))).sum::<u64>(),
+        |b| {
+            let before = b.snapshot().calls;
+            call(b, Failure);
+            (before, b.snapshot().calls)
+        },
+    );
+    let seen = breaker.snapshot();
+    assert_eq!((seen.successes, seen.failures, seen.rejected), (succeeded, 1, 3 - succeeded));
+    assert!(before < after && after <= seen.calls);
+}
+
 #[test]
 fn no_count_is_lost_or_goes_down() {
-    explore(|| {
-        let breaker = builder().build().unwrap();
-        let (succeeded, (before, after)) = race_on(
-            &breaker,
-            |b| (0..3).map(|_| u64::from(call(b, Success))).sum::<u64>(),
-            |b| {
-                let before = b.snapshot().calls;
-                call(b, Failure);
-                (before, b.snapshot().calls)
-            },
-        );
-        let seen = breaker.snapshot();
-        assert_eq!((seen.successes, seen.failures, seen.rejected), (succeeded, 1, 3 - succeeded));
-        assert!(before < after && after <= seen.calls);
-    });
+    explore(|| count_in_a_race(&builder().build().unwrap()));
+}
+
+#[test]
+fn no_count_is_lost_or_goes_down_on_a_key() {
+    explore(|| count_in_a_race(&builder().build().unwrap().keyed("key")));
 }
 
 #[test]

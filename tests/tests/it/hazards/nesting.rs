@@ -58,3 +58,20 @@ fn a_panic_leaves_the_thread_outside_the_permit() {
     assert!(db.try_acquire().is_err());
     place.record(Outcome::Success);
 }
+
+#[test]
+fn nested_calls_get_through_a_ramp_up() {
+    #[circuit_breaker(name = "nesting.ramp", ramp_up = "10s")]
+    fn countdown(depth: u8) -> Result<(), Error> {
+        if depth == 0 { Ok(()) } else { countdown(depth - 1) }
+    }
+
+    paused(async {
+        let breaker = half_open("nesting.ramp").await;
+        for _ in 0..1100 {
+            let _ = countdown(1);
+            advance(millis(10)).await;
+        }
+        assert_eq!((breaker.state(), breaker.snapshot().failures), (State::Closed, 5));
+    });
+}

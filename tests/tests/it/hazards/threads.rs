@@ -1,5 +1,6 @@
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Barrier;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::thread;
 
@@ -38,6 +39,25 @@ fn totals_are_exact_survive_thread_exit_and_never_fall() {
         }
     });
     assert_eq!(totals(&breaker), [51_200, 6_400, 6_400, 0, 0]);
+}
+
+#[test]
+fn totals_are_exact_on_a_key_and_with_hundreds_of_live_threads() {
+    let named = Breaker::builder("crowd").build().unwrap();
+    let (keyed, all_alive) = (named.keyed("key"), Barrier::new(300));
+    thread::scope(|scope| {
+        for _ in 0..300 {
+            scope.spawn(|| {
+                for _ in 0..2 {
+                    play(&named, &"S".repeat(200));
+                    play(&keyed, &"S".repeat(200));
+                    all_alive.wait();
+                }
+            });
+        }
+    });
+    play(&keyed, &"S".repeat(100_000));
+    assert_eq!([totals(&keyed)[0], totals(&named)[0]], [220_000, 340_000]);
 }
 
 #[test]
@@ -92,4 +112,17 @@ fn calls_from_a_thread_local_destructor_are_counted() {
     on_exit(|| (), last_words);
     on_exit(|| drop([(); 2].map(|()| flush(&Script::new("S")))), last_words);
     assert_eq!(totals(&breaker("threads.exit")), [4, 2, 0, 0, 0]);
+}
+
+#[test]
+fn a_threads_first_call_may_come_from_a_destructor_after_it_has_used_tracing() {
+    let breaker = Breaker::builder("exit").build().unwrap();
+    let (handle, (sender, receiver)) = (breaker.clone(), std::sync::mpsc::channel());
+    let enter_a_span = || {
+        tracing::subscriber::with_default(tracing_subscriber::registry(), || {
+            tracing::error_span!("work").in_scope(|| ());
+        });
+    };
+    on_exit(enter_a_span, move || sender.send(handle.call(|| Ok::<_, Error>(7))).unwrap());
+    assert_eq!((receiver.try_recv(), totals(&breaker)), (Ok(Ok(7)), [1, 0, 0, 0, 0]));
 }

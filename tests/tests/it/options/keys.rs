@@ -1,6 +1,8 @@
 use cb_core::testing::sandbox;
 use cb_core::{Breaker, ErrorKind, Mode, Policy, State, circuit_breaker, registry};
-use cb_tests::{Answer, Script, breaker, kind, letter, logged, now, paused, play, secs, totals};
+use cb_tests::{
+    Answer, Heard, Script, breaker, kind, letter, logged, now, paused, play, secs, totals,
+};
 use tokio::time::advance;
 
 fn keys(breaker: &Breaker) -> Vec<String> {
@@ -112,4 +114,17 @@ fn long_keys_are_shortened_and_stay_apart() {
     play(&api.keyed(&second), "S");
     assert_eq!(api.get_keyed(&first).unwrap().state(), State::Open);
     assert!(keys(&api).iter().all(|key| key.len() <= 200));
+}
+
+#[test]
+fn listeners_hear_every_transition_of_an_evicted_key() {
+    paused(async {
+        let api = Breaker::builder("api").threshold(1).max_keys(1).build().unwrap();
+        let heard = Heard::from(&api);
+        play(&api.keyed("old"), "F");
+        advance(secs(61)).await;
+        play(&api.keyed("new"), "S");
+        assert_eq!(keys(&api), ["new"]);
+        assert_eq!(api.snapshot().transitions.total(), heard.lines().len() as u64);
+    });
 }

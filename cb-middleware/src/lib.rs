@@ -1,0 +1,48 @@
+//! Circuit breakers for traffic that goes through a tower stack, a reqwest client or a tonic
+//! channel. They are [`cb_core`]'s breakers, with its registry and metrics.
+//!
+//! ```
+//! # #[cfg(all(feature = "http", feature = "tower"))] {
+//! use std::time::Duration;
+//! use cb_core::Breaker;
+//! use cb_middleware::BreakerLayer;
+//!
+//! let reports = Breaker::builder("reports").failure_rate(50.0).register()?;
+//! let layer = BreakerLayer::http(reports).timeout(Duration::from_secs(2)).error_responses();
+//!
+//! let app: axum::Router =
+//!     axum::Router::new().route("/", axum::routing::get("report")).route_layer(layer.build()?);
+//! # }
+//! # Ok::<(), cb_core::ConfigError>(())
+//! ```
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | `tower` (default) | `BreakerLayer`, for any service |
+//! | `http` (default) | The `http` module, which classes responses, and `BreakerLayer::http` |
+//! | `hyper` | Classes the errors of hyper and of hyper-util's client |
+//! | `reqwest` | `BreakerMiddleware`, and classes reqwest's responses and errors |
+//! | `tonic` | The `grpc` module and `BreakerLayer::grpc` |
+
+#[cfg(any(feature = "reqwest", feature = "tower"))]
+mod builder;
+#[cfg(feature = "tonic")]
+pub mod grpc;
+#[cfg(feature = "http")]
+pub mod http;
+#[cfg(feature = "tower")]
+pub mod layer;
+#[cfg(feature = "reqwest")]
+mod middleware;
+pub mod rules;
+
+#[cfg(any(feature = "reqwest", feature = "tower"))]
+pub use builder::Builder;
+#[cfg(feature = "tower")]
+pub use layer::{BreakerLayer, BreakerService};
+#[cfg(feature = "reqwest")]
+pub use middleware::{BreakerMiddleware, Reqwest, breaker_error};
+
+#[cfg(all(doctest, feature = "reqwest", feature = "tonic"))]
+#[doc = include_str!("../../docs/middleware.md")]
+struct Manual;

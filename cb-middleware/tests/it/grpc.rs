@@ -1,0 +1,180 @@
+//! The layer on a tonic channel, against a tonic server.
+
+use std::net::SocketAddr;
+
+use cb_core::testing::sandbox;
+use cb_core::{Breaker, CallError, Outcome, State, circuit_breaker, registry};
+use cb_middleware::grpc::{Grpc, GrpcError};
+use cb_middleware::{BreakerLayer, BreakerService};
+use futures_util::stream;
+use tonic::transport::{Channel, Endpoint, Server, server::TcpIncoming};
+use tonic::{Code, Request, Response, Status};
+use tonic_health::pb::health_client::HealthClient;
+use tonic_health::pb::health_server::{Health, HealthServer};
+use tonic_health::pb::{HealthCheckRequest, HealthCheckResponse};
+use tower::Layer;
+
+use crate::support::{BRIEF, COOLDOWN, SECOND, breaker, closed_port, listen};
+
+/// Answers with the code that the request names, or hangs if it names none.
+struct Obedient;
+
+async fn status_for(request: Request<HealthCheckRequest>) -> Status {
+    match request.into_inner().service.parse() {
+        Ok(code) => Status::new(Code::from_i32(code), "as asked"),
+        Err(_) => std::future::pending().await,
+    }
+}
+
+#[tonic::async_trait]
+impl Health for Obedient {
+    type WatchStream = stream::Iter<std::vec::IntoIter<Result<HealthCheckResponse, Status>>>;
+
+    async fn check(
+        &self,
+        request: Request<HealthCheckRequest>,
+    ) -> Result<Response<HealthCheckResponse>, Status> {
+        let status = status_for(request).await;
+        if status.code() == Code::Ok { Ok(Response::new(<_>::default())) } else { Err(status) }
+    }
+
+    async fn watch(
+        &self,
+        request: Request<HealthCheckRequest>,
+    ) -> Result<Response<Self::WatchStream>, Status> {
+        Ok(Response::new(stream::iter(vec![Ok(<_>::default()), Err(status_for(request).await)])))
+    }
+}
+
+fn asking_for(code: Code) -> HealthCheckRequest {
+    HealthCheckRequest { service: (code as i32).to_string() }
+}
+
+fn hang() -> HealthCheckRequest {
+    HealthCheckRequest::default()
+}
+
+fn endpoint(address: SocketAddr) -> Endpoint {
+    Endpoint::from_shared(format!("http://{address}")).unwrap()
+}
+
+async fn serve(mut server: Server) -> Endpoint {
+    let (listener, address) = listen().await;
+    let router = server.add_service(HealthServer::new(Obedient));
+    tokio::spawn(router.serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))));
+    endpoint(address)
+}
+
+fn client(
+    endpoint: &Endpoint,
+    breaker: &Breaker,
+) -> HealthClient<BreakerService<Channel, Grpc, Grpc>> {
+    let layer = BreakerLayer::grpc(breaker.clone()).build().unwrap();
+    HealthClient::new(layer.layer(endpoint.connect_lazy()))
+}
+
+#[tokio::test]
+async fn six_codes_are_failures_although_the_http_status_is_200() {
+    use Code::{DataLoss, DeadlineExceeded, Internal, ResourceExhausted, Unavailable, Unknown};
+    let endpoint = serve(Server::builder()).await;
+    let mut failing = Vec::new();
+
+    for code in (0..=16).map(Code::from_i32) {
+        let backend = breaker(1);
+        let result = client(&endpoint, &backend).check(asking_for(code)).await;
+
+        assert_eq!(result.as_ref().map_or_else(Status::code, |_| Code::Ok), code);
+        let snapshot = backend.snapshot();
+        assert_eq!(cb_middleware::grpc::classify(&result).is_failure(), snapshot.failures == 1);
+        assert_eq!(snapshot.ignored == 1, code == Code::Cancelled);
+        failing.extend((snapshot.state == State::Open).then_some(code));
+    }
+
+    let expected = [Unknown, DeadlineExceeded, ResourceExhausted, Internal, Unavailable, DataLoss];
+    assert_eq!(failing, expected);
+}
+
+#[tokio::test]
+async fn rejection_is_unavailable_with_a_pushback_until_the_server_recovers() {
+    let sandbox = sandbox();
+    let backend = breaker(1);
+    let mut client = client(&serve(Server::builder()).await, &backend);
+    client.check(asking_for(Code::Internal)).await.unwrap_err();
+
+    let status = client.check(asking_for(Code::Ok)).await.unwrap_err();
+    assert_eq!((status.code(), status.message()), (Code::Unavailable, "the circuit is open"));
+    let Outcome::RetryAfter(wait) = status.outcome() else { panic!("no pushback in {status:?}") };
+    assert!((10 * SECOND..=COOLDOWN).contains(&wait), "{wait:?}");
+
+    sandbox.advance(COOLDOWN);
+    client.check(asking_for(Code::Ok)).await.unwrap();
+    assert_eq!(backend.state(), State::Closed);
+}
+
+#[tokio::test]
+async fn refused_connection_is_a_failure_and_keeps_tonics_status() {
+    let ((_socket, dead), backend) = (closed_port(), breaker(1));
+
+    let status = client(&endpoint(dead), &backend).check(hang()).await.unwrap_err();
+
+    assert_eq!((status.code(), backend.state()), (Code::Unavailable, State::Open));
+}
+
+#[tokio::test]
+async fn layers_timeout_is_deadline_exceeded() {
+    let backend = breaker(1);
+    let layer = BreakerLayer::grpc(backend.clone()).timeout(BRIEF).build().unwrap();
+    let channel = serve(Server::builder()).await.connect_lazy();
+
+    let status = HealthClient::new(layer.layer(channel)).check(hang()).await.unwrap_err();
+
+    assert_eq!((status.code(), backend.state()), (Code::DeadlineExceeded, State::Open));
+}
+
+#[tokio::test]
+async fn tonics_own_timeouts_are_failures_although_it_calls_them_cancelled() {
+    let in_the_client = serve(Server::builder()).await.timeout(BRIEF);
+    let in_the_server = serve(Server::builder().timeout(BRIEF)).await;
+
+    for endpoint in [in_the_client, in_the_server] {
+        let backend = breaker(1);
+        let status = client(&endpoint, &backend).check(hang()).await.unwrap_err();
+
+        assert_eq!((status.code(), status.outcome()), (Code::Cancelled, Outcome::Failure));
+        assert_eq!(backend.state(), State::Open);
+    }
+}
+
+#[tokio::test]
+async fn failure_in_mid_stream_is_seen_by_the_attribute_and_not_by_the_layer() {
+    #[circuit_breaker(name = "feed", threshold = 1, classify = cb_middleware::grpc::classify)]
+    async fn read_all(
+        mut client: HealthClient<BreakerService<Channel, Grpc, Grpc>>,
+    ) -> Result<(), CallError<Status>> {
+        let mut messages = client.watch(asking_for(Code::DataLoss)).await?.into_inner();
+        while messages.message().await?.is_some() {}
+        Ok(())
+    }
+
+    let _sandbox = sandbox();
+    let channel = breaker(1);
+
+    let error = read_all(client(&serve(Server::builder()).await, &channel)).await.unwrap_err();
+
+    assert_eq!(error.into_inner().unwrap().code(), Code::DataLoss);
+    assert_eq!(channel.snapshot().successes, 1);
+    assert_eq!(registry().get("feed").unwrap().state(), State::Open);
+}
+
+#[tokio::test]
+async fn layer_protects_a_tonic_server_too() {
+    let (listener, address) = listen().await;
+    let layer = BreakerLayer::grpc(breaker(1)).build().unwrap();
+    let router = Server::builder().layer(layer).add_service(HealthServer::new(Obedient));
+    tokio::spawn(router.serve_with_incoming(TcpIncoming::from(listener)));
+    let mut client = HealthClient::new(endpoint(address).connect_lazy());
+
+    for code in [Code::Internal, Code::Unavailable] {
+        assert_eq!(client.check(asking_for(Code::Internal)).await.unwrap_err().code(), code);
+    }
+}

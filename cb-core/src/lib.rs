@@ -43,7 +43,8 @@ mod settings;
 #[cfg(feature = "test-util")]
 pub mod testing;
 
-pub use breaker::{Breaker, Snapshot, Subscription, Transition};
+pub use breaker::fleet::{FleetError, Sharing};
+pub use breaker::{Breaker, Snapshot, Subscription, Transition, fleet};
 #[doc = include_str!("attribute.md")]
 pub use cb_macros::circuit_breaker;
 pub use circuit::{Mode, Outcome, Reason, State, Transitions};

@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
+use super::ledger::Ledger;
 use super::nesting::{self, Scope};
 use super::{Answer, Counter, Denial, Entrant, Shell, Ticket};
 use crate::State;
 
 /// The least that a call turned away by a full bulkhead is told to wait.
 const SATURATED_HINT: Duration = Duration::from_millis(100);
+
+/// How long a would-be probe waits for its fleet's lease.
+const LEASE_WAIT: Duration = Duration::from_millis(50);
 
 impl Shell {
     /// Admits a call that needs nothing but a look at the gate.
@@ -44,19 +48,32 @@ impl Shell {
     #[inline(never)]
     fn ask_circuit(&self, entrant: Entrant, has_place: bool) -> Answer {
         let admitted = self.update(|ledger, now| {
-            let circuit = &mut ledger.circuit;
+            let refuse = |retry_after| (Denial::Open, retry_after);
+            ledger.refusal(now).map(refuse).map_or(Ok(()), Err)?;
+            let Ledger { circuit, link, .. } = ledger;
             if entrant == Entrant::Retry && circuit.state() != State::Closed {
-                return Err(circuit.refusal(now).unwrap_or(circuit.settings().cooldown));
+                return Err(refuse(circuit.settings().cooldown));
             }
-            let (admission, is_ramping) = (circuit.admit(now)?, circuit.is_ramping());
+            if link.as_mut().is_some_and(|link| link.ask(circuit)) {
+                return Err((Denial::Lease, LEASE_WAIT));
+            }
+            let (admission, is_ramping) =
+                (circuit.admit(now).map_err(refuse)?, circuit.is_ramping());
+            if let Some(link) = link {
+                link.spend_lease(admission);
+            }
             let answer = Answer::checked(admission, ledger.watch(admission.period, now));
             Ok(answer.with_place(has_place).rationed(is_ramping))
         });
-        admitted.unwrap_or_else(|retry_after| {
+        admitted.unwrap_or_else(|(denial, time)| {
             if has_place {
                 self.bulkhead.leave();
             }
-            self.refuse(Denial::Open, retry_after)
+            if denial == Denial::Lease {
+                Answer::denied(denial, time)
+            } else {
+                self.refuse(denial, time)
+            }
         })
     }
 
@@ -66,17 +83,40 @@ impl Shell {
         self.ask_circuit(entrant, true)
     }
 
-    /// Rejects a call that got no place.
-    pub(crate) fn refuse_place(&self) -> Answer {
-        self.deny_place(false)
+    /// Waits for the fleet to answer a request for a lease.
+    pub(crate) async fn lease_answered(&self) {
+        self.until(|shell| {
+            shell.update(|ledger, _| ledger.link.as_ref().is_none_or(|link| !link.is_asking()))
+        })
+        .await;
+    }
+
+    /// Waits for `condition`, which may come true when the state changes or a probe ends.
+    pub(crate) async fn until(&self, condition: impl Fn(&Self) -> bool) {
+        loop {
+            let change = self.changed.listen();
+            if condition(self) {
+                return;
+            }
+            change.await;
+        }
+    }
+
+    /// Turns an answer that says to wait into a rejection. Any other passes through.
+    pub(crate) fn give_up(&self, answer: Answer) -> Answer {
+        if answer.is(Denial::Full) {
+            self.deny_place(false)
+        } else if answer.is(Denial::Lease) {
+            self.refuse(Denial::Open, LEASE_WAIT)
+        } else {
+            answer
+        }
     }
 
     /// A circuit that would refuse the call too is the better reason, and is not worth queueing for.
     #[inline(never)]
     fn deny_place(&self, may_queue: bool) -> Answer {
-        match self
-            .update(|ledger, now| (ledger.circuit.refusal(now), ledger.circuit.settings().max_wait))
-        {
+        match self.update(|ledger, now| (ledger.refusal(now), ledger.circuit.settings().max_wait)) {
             (Some(retry_after), _) => self.refuse(Denial::Open, retry_after),
             (None, max_wait) if may_queue && !max_wait.is_zero() => {
                 Answer::denied(Denial::Full, max_wait)
@@ -96,7 +136,7 @@ impl Shell {
         if self.gate.word().is_passing() {
             None
         } else {
-            self.update(|ledger, now| ledger.circuit.refusal(now))
+            self.update(Ledger::refusal)
         }
     }
 

@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use super::Shell;
 use super::clock::Reading;
+use super::fleet::Command;
 use super::keys::overflow_mode;
 use crate::circuit::{Circuit, History};
 use crate::settings::Stated;
 use crate::{Mode, Settings};
 
 impl Shell {
-    pub(super) fn set_mode(&self, mode: Mode) {
-        self.steer(mode, |circuit, now| circuit.set_mode(mode, now));
-    }
-
-    pub(super) fn reset(&self) {
-        self.steer(Mode::Auto, |circuit, now| circuit.reset(now));
+    /// Applies `command` to this process alone.
+    pub(super) fn obey(&self, command: Command) {
+        match command {
+            Command::SetMode(mode) => self.steer(mode, |circuit, now| circuit.set_mode(mode, now)),
+            Command::Reset => self.steer(Mode::Auto, |circuit, now| circuit.reset(now)),
+        }
     }
 
     /// Applies `change`, which leaves a circuit in `mode`. The table stays locked throughout, so no

@@ -2,8 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use event_listener::EventListener;
-
+use super::fleet::Command;
 use super::{Answer, Clock, Denial, Family, Shell, Snapshot, Subscription, Transition};
 use crate::name::Name;
 use crate::settings::Plan;
@@ -81,14 +80,17 @@ impl Breaker {
 
     /// Forces the circuit open or closed, or returns it to its rules, closed and with no evidence.
     /// On a name's breaker this covers every key, present and future.
+    ///
+    /// A shared breaker changes at once, and tells its fleet in the background. To learn whether
+    /// that worked, use [`set_mode_confirmed`](Self::set_mode_confirmed).
     pub fn set_mode(&self, mode: Mode) {
-        self.shell().set_mode(mode);
+        self.shell().command(Command::SetMode(mode));
     }
 
     /// Closes the circuit, forgets its evidence and ends any forced mode. Totals stay. On a name's
     /// breaker this covers every key.
     pub fn reset(&self) {
-        self.shell().reset();
+        self.shell().command(Command::Reset);
     }
 
     /// The breaker for `key` under this name, made on first use. It cannot be evicted while the
@@ -182,7 +184,8 @@ impl Shell {
     }
 
     /// Ends at the next change of state, or when a probe ends.
-    pub(crate) fn next_change(&self) -> EventListener {
+    #[cfg(feature = "tokio")]
+    pub(crate) fn next_change(&self) -> event_listener::EventListener {
         self.changed.listen()
     }
 }

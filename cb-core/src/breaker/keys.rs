@@ -6,6 +6,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use smol_str::SmolStr;
 
 use super::eviction::Evictions;
+use super::fleet::Fleet;
 use super::snapshot::Sums;
 use super::{Shell, shorten};
 use crate::settings::MAX_NAME_BYTES;
@@ -20,6 +21,7 @@ pub(super) struct Table {
     /// What a new key starts with.
     pub(super) settings: Arc<Settings>,
     pub(super) mode: Mode,
+    pub(super) fleet: Option<Arc<dyn Fleet>>,
     /// Counts the calls of keys that found no room. It never opens by itself and has no bulkhead,
     /// so that one key cannot trip or crowd out another.
     pub(super) overflow: Option<Arc<Shell>>,
@@ -33,6 +35,7 @@ impl Keys {
             members: Members::default(),
             settings,
             mode: Mode::Auto,
+            fleet: None,
             overflow: None,
             evicted: Sums::default(),
             evictions: Evictions::default(),
@@ -103,6 +106,9 @@ impl Table {
     fn add(&mut self, root: &Shell, key: SmolStr) -> Arc<Shell> {
         let member = Arc::new(root.child(Some(key.clone()), Arc::clone(&self.settings)));
         start_in(&member, self.mode);
+        if let Some(fleet) = &self.fleet {
+            member.link(fleet.keyed(&key));
+        }
         self.evictions.admit(key.clone());
         self.members.insert(key, Arc::clone(&member));
         member

@@ -1,6 +1,10 @@
 //! Everything behind the shell's lock: the circuit, the running calls and the totals.
 
+use std::time::Duration;
+
 use super::clock::Reading;
+use super::fleet::News;
+use super::link::Link;
 use super::totals::{Counter, Totals};
 use super::{Report, Ticket};
 use crate::Outcome;
@@ -11,6 +15,8 @@ pub(super) struct Ledger {
     pub(super) circuit: Circuit,
     pub(super) totals: Totals,
     running: Cohorts,
+    /// Present while the breaker is shared.
+    pub(super) link: Option<Box<Link>>,
     /// Roughly when a call last ended, kept up only while the circuit remembers a failure.
     pub(super) last_call: Time,
     /// Whether some thread is telling listeners of the circuit's changes.
@@ -23,6 +29,7 @@ impl Ledger {
             circuit,
             totals: Totals::default(),
             running: Cohorts::default(),
+            link: None,
             last_call: Time::default(),
             announcing: false,
         }
@@ -32,6 +39,9 @@ impl Ledger {
     pub(super) fn add_successes(&mut self, period: Period, successes: u64, now: &Reading<'_>) {
         self.totals[Counter::Successes] += successes;
         if period == self.circuit.period() {
+            if let Some(link) = &mut self.link {
+                link.add_successes(successes);
+            }
             self.circuit.add_successes(successes, now);
         }
     }
@@ -43,7 +53,25 @@ impl Ledger {
             self.totals[Counter::Failures] += calls;
             self.totals[Counter::Slow] += calls;
             for _ in 0..calls {
-                self.circuit.record(Admission { period, probe: None }, Outcome::Failure, now);
+                self.feed(Admission { period, probe: None }, Outcome::Failure, now);
+            }
+        }
+    }
+
+    /// How long to wait, if the circuit or its fleet would refuse a call. Takes nothing.
+    pub(super) fn refusal(&mut self, now: &Reading<'_>) -> Option<Duration> {
+        self.circuit.refusal(now).or_else(|| self.link.as_ref()?.refusal(&self.circuit, now))
+    }
+
+    /// Gives the circuit, and any fleet, one outcome.
+    #[inline]
+    pub(super) fn feed(&mut self, admission: Admission, outcome: Outcome, now: &Reading<'_>) {
+        let period = self.circuit.period();
+        self.circuit.record(admission, outcome, now);
+        if let Some(link) = self.link.as_mut().filter(|_| admission.period == period) {
+            link.record(admission, outcome, now);
+            if self.circuit.period() != period {
+                link.fleet.notify(News::Circuit);
             }
         }
     }
@@ -76,18 +104,18 @@ impl Ledger {
             self.totals[counter] += 1;
             self.totals[Counter::Slow] += u64::from(pace == Pace::Slow);
         }
-        self.circuit.record(ticket.admission(), evidence, now);
+        self.feed(ticket.admission(), evidence, now);
         pace == Pace::InTime
     }
 
+    #[inline]
     pub(super) fn outlook(&self) -> Outlook {
+        // With `slow_call`, each call must join a cohort and each admission look for overdue ones.
+        let must_see_calls = self.circuit.settings().slow_call.is_some()
+            || !self.running.is_empty()
+            || self.link.as_ref().is_some_and(|link| link.times_next_success);
         match self.circuit.outlook() {
-            // Each call must join a cohort, and each admission must look for overdue ones.
-            Outlook::Passing { .. }
-                if self.circuit.settings().slow_call.is_some() || !self.running.is_empty() =>
-            {
-                Outlook::Unsettled
-            }
+            Outlook::Passing { .. } if must_see_calls => Outlook::Unsettled,
             outlook => outlook,
         }
     }

@@ -9,11 +9,13 @@ mod clock;
 mod control;
 mod eviction;
 mod family;
+pub mod fleet;
 mod gate;
 mod handle;
 mod key;
 mod keys;
 mod ledger;
+mod link;
 mod listeners;
 #[cfg(cb_loom)]
 mod loom_tests;

@@ -37,7 +37,7 @@ impl Shell {
     /// Feeds the circuit a failure that turned out to be its call's last.
     pub(crate) fn disclose(&self, Withheld(admission, outcome): Withheld) {
         self.update(|ledger, now| {
-            ledger.circuit.record(admission, outcome, now);
+            ledger.feed(admission, outcome, now);
             ledger.last_call = now.roughly();
         });
     }

@@ -6,7 +6,7 @@ use super::ledger::Ledger;
 use super::totals::Totals;
 use super::{Counter, Shell};
 use crate::circuit::Now;
-use crate::{Mode, Reason, Settings, State, Transitions};
+use crate::{Mode, Reason, Settings, Sharing, State, Transitions};
 
 /// A breaker at one moment.
 ///
@@ -67,6 +67,8 @@ pub struct Snapshot {
     pub open_keys: u64,
     /// Calls that passed with no breaker of their own, because `max_keys` left no room.
     pub unprotected: u64,
+    /// Whether the circuit is shared with other processes, and in touch with them.
+    pub sharing: Sharing,
     /// The settings in force.
     pub settings: Settings,
     /// When this snapshot was taken, on the same clock as its other instants.
@@ -121,7 +123,8 @@ impl Shell {
             let mut sums = self.sums(ledger);
             sums += keyed.sums;
             let Sums { totals, transitions } = sums;
-            let circuit = &mut ledger.circuit;
+            let retry_after = ledger.refusal(now);
+            let circuit = &ledger.circuit;
             Snapshot {
                 name,
                 key,
@@ -139,7 +142,7 @@ impl Shell {
                 retries: totals[Counter::Retries],
                 consecutive_failures: circuit.streak(),
                 failure_rate: circuit.failure_rate(),
-                retry_after: circuit.refusal(now),
+                retry_after,
                 last_state_change: circuit.history.last_change.map(instant),
                 unhealthy_since: circuit.history.unhealthy_since.map(instant),
                 last_trip: circuit.history.last_trip,
@@ -149,6 +152,7 @@ impl Shell {
                 keys: keyed.keys,
                 open_keys: keyed.open_keys,
                 unprotected: keyed.unprotected,
+                sharing: ledger.link.as_ref().map_or(Sharing::Local, |link| link.sharing()),
                 settings: circuit.settings().clone(),
                 taken_at: instant(now.get()),
             }

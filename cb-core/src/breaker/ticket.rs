@@ -86,6 +86,8 @@ pub(crate) enum Denial {
     Saturated = 2,
     /// The bulkhead is full, and the call may queue for so long. Nothing is counted yet.
     Full = 3,
+    /// A probe needs the fleet's lease, and may wait so long for it. Nothing is counted yet.
+    Lease = 4,
 }
 
 /// A [`Ticket`], or a [`Denial`] and a time in nanoseconds.
@@ -141,6 +143,11 @@ impl Answer {
     #[inline]
     pub(crate) fn is(self, denial: Denial) -> bool {
         self.0 == denial as u64
+    }
+
+    #[inline]
+    pub(crate) fn says_wait(self) -> bool {
+        self.is(Denial::Full) || self.is(Denial::Lease)
     }
 
     /// A denial's time, in nanoseconds.

@@ -22,12 +22,17 @@ impl Cooldown {
 
     /// The wait after a failed probe or a trip during ramp-up.
     pub(super) fn after_setback(&mut self, settings: &Settings) -> Duration {
-        let Some(max) = settings.max_cooldown else {
-            return settings.cooldown;
-        };
         self.setbacks = self.setbacks.saturating_add(1);
-        let wait = settings.cooldown.saturating_mul(2_u32.saturating_pow(self.setbacks)).min(max);
-        let jitter = (wait / 5).mul_f64(self.jitter.f64());
-        wait.saturating_sub(jitter).max(settings.cooldown)
+        settings.cooldown_after(self.setbacks, self.jitter.f64())
+    }
+}
+
+impl Settings {
+    /// The time open after so many failed recoveries in a row. `jitter` is a random number from 0 to 1.
+    #[must_use]
+    pub fn cooldown_after(&self, setbacks: u32, jitter: f64) -> Duration {
+        let max = self.max_cooldown.unwrap_or(self.cooldown);
+        let wait = self.cooldown.saturating_mul(2_u32.saturating_pow(setbacks)).min(max);
+        wait.saturating_sub((wait / 5).mul_f64(jitter)).max(self.cooldown)
     }
 }

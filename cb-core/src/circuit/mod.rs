@@ -146,8 +146,7 @@ impl Circuit {
                 self.evidence.streak = 0;
                 probes.successes += 1;
                 if probes.successes >= self.settings.success_threshold {
-                    let ramp = self.settings.ramp_up.map(|_| Ramp::new(now.get()));
-                    self.close(ramp, Reason::ProbesSucceeded, now);
+                    self.recover(Reason::ProbesSucceeded, now);
                 }
             }
             (Phase::HalfOpen(_), _) => {
@@ -187,6 +186,20 @@ impl Circuit {
         self.close(None, Reason::Reset, now);
     }
 
+    /// Opens for the time that the fleet's circuit has left.
+    pub(crate) fn open_with_fleet(&mut self, wait: Duration, now: &impl Now) {
+        if self.mode == Mode::Auto && !(wait.is_zero() && self.state() == State::HalfOpen) {
+            self.enter(Phase::Open { until: now.get() + wait, wait }, Reason::Fleet, now.get());
+            self.advance(now);
+        }
+    }
+
+    pub(crate) fn close_with_fleet(&mut self, now: &impl Now) {
+        if self.mode == Mode::Auto && self.state() != State::Closed {
+            self.recover(Reason::Fleet, now);
+        }
+    }
+
     /// Takes new settings, and keeps the state and the time left open.
     pub(crate) fn configure(&mut self, settings: Arc<Settings>, now: &impl Now) {
         self.evidence.reshape(&self.settings, &settings, now);
@@ -208,6 +221,10 @@ impl Circuit {
         };
         let wait = cooldown.max(outcome.hint().unwrap_or_default());
         self.enter(Phase::Open { until: now.get() + wait, wait }, reason, now.get());
+    }
+
+    fn recover(&mut self, reason: Reason, now: &impl Now) {
+        self.close(self.settings.ramp_up.map(|_| Ramp::new(now.get())), reason, now);
     }
 
     fn close(&mut self, ramp: Option<Ramp>, reason: Reason, now: &impl Now) {
@@ -265,6 +282,16 @@ impl Circuit {
 
     pub(crate) fn failure_rate(&self) -> Option<f64> {
         self.evidence.failure_rate(&self.settings)
+    }
+
+    /// Whether `admission` is a probe that has neither ended nor hung.
+    pub(crate) fn holds_slot(&self, admission: Admission, now: &impl Now) -> bool {
+        match (&self.phase, admission.probe) {
+            (Phase::HalfOpen(probes), Some(id)) => {
+                admission.period == self.period && probes.holds(id, now.get())
+            }
+            _ => false,
+        }
     }
 
     pub(crate) fn is_ramping(&self) -> bool {

@@ -34,6 +34,10 @@ impl Probes {
         id
     }
 
+    pub(super) fn holds(&self, id: ProbeId, now: Time) -> bool {
+        self.held.iter().any(|&(holder, expires)| holder == id && now < expires)
+    }
+
     pub(super) fn free(&mut self, id: ProbeId) {
         if let Some(index) = self.held.iter().position(|&(holder, _)| holder == id) {
             self.held.swap_remove(index);

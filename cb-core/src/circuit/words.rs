@@ -73,6 +73,8 @@ pub enum Reason {
     ModeChanged,
     /// The breaker was reset.
     Reset,
+    /// The processes that share the circuit opened or closed it.
+    Fleet,
 }
 
 impl Reason {
@@ -87,6 +89,7 @@ impl Reason {
             Self::ProbesSucceeded => "probes_succeeded",
             Self::ModeChanged => "mode_changed",
             Self::Reset => "reset",
+            Self::Fleet => "fleet",
         }
     }
 }

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use super::call::Stage;
 use super::turn::{Turn, Wait};
 use super::{Call, Limits, Retries};
-use crate::breaker::{Answer, Counter, Denial, Entrant};
+use crate::breaker::{Answer, Counter, Entrant};
 use crate::circuit::Time;
 use crate::{Breaker, BreakerError};
 
@@ -85,7 +85,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
         if self.pass() {
             return Ok(());
         }
-        let answer = self.ask().unwrap_or_else(|_| self.shell().refuse_place());
+        let answer = self.shell().give_up(self.shell().admit(Entrant::First));
         self.accept(answer)
     }
 
@@ -108,7 +108,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
             Some(pause) => return Err(Wait::Backoff { pause, remaining: self.limits.remaining() }),
         };
         let answer = self.shell().admit(entrant);
-        if answer.is(Denial::Full) {
+        if answer.says_wait() {
             return Err(Wait::Denied {
                 entrant,
                 denial: answer,

@@ -26,35 +26,25 @@ impl Wait {
     }
 
     async fn run<T: Timer>(self, shell: &Shell) -> Answer {
-        let (entrant, denial, remaining) = match self {
+        let (entrant, mut answer, remaining) = match self {
             Self::Denied { entrant, denial, remaining } => (entrant, denial, remaining),
             Self::Backoff { pause, remaining } => {
-                T::within(pause, no_longer_closed(shell)).await;
+                T::within(pause, shell.until(|shell| shell.state() != State::Closed)).await;
                 (Entrant::Retry, shell.admit(Entrant::Retry), remaining.saturating_sub(pause))
             }
         };
-        if !denial.is(Denial::Full) {
-            return denial;
-        }
-        // `max_wait` can be set from afar, so it must not panic a call on another executor.
-        if !T::is_available() {
-            return shell.refuse_place();
-        }
+        // Neither wait is the function's own choice, so neither may panic it on another executor.
         let cancelled = CountsCancelled(shell);
-        let limit = Duration::from_nanos(denial.nanos()).min(remaining);
-        let answer = T::within(limit, shell.admit_in_turn(entrant)).await;
-        std::mem::forget(cancelled);
-        answer.unwrap_or_else(|| shell.refuse_place())
-    }
-}
-
-async fn no_longer_closed(shell: &Shell) {
-    loop {
-        let change = shell.next_change();
-        if shell.state() != State::Closed {
-            return;
+        let limit = |answer: Answer| Duration::from_nanos(answer.nanos()).min(remaining);
+        if answer.is(Denial::Full) && T::is_available() {
+            answer = T::within(limit(answer), shell.admit_in_turn(entrant)).await.unwrap_or(answer);
         }
-        change.await;
+        if answer.is(Denial::Lease) && T::is_available() {
+            T::within(limit(answer), shell.lease_answered()).await;
+            answer = shell.admit(entrant);
+        }
+        std::mem::forget(cancelled);
+        shell.give_up(answer)
     }
 }
 

@@ -133,11 +133,7 @@ impl Shell {
     /// How long the circuit would tell a call to wait. Takes and counts nothing.
     #[inline]
     pub(crate) fn refusal(&self) -> Option<Duration> {
-        if self.gate.word().is_passing() {
-            None
-        } else {
-            self.update(Ledger::refusal)
-        }
+        if self.gate.word().is_passing() { None } else { self.update(Ledger::refusal) }
     }
 
     /// Waits until the bulkhead has a free place, and leaves it free.

@@ -131,7 +131,9 @@ impl Outcome {
         matches!(self, Self::Failure | Self::RetryAfter(_))
     }
 
-    pub(crate) fn hint(self) -> Option<Duration> {
+    /// The hint of a `RetryAfter`, capped at one hour.
+    #[must_use]
+    pub fn hint(self) -> Option<Duration> {
         match self {
             Self::RetryAfter(hint) => Some(hint.min(Self::MAX_HINT)),
             _ => None,

@@ -1,0 +1,237 @@
+//! One breaker's conversation with Redis: report, follow the reply, and propose what it calls for.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use cb_core::fleet::{Command, Order, Report};
+use cb_core::{Breaker, FleetError, Mode, Settings, State, Window};
+use tokio::time::{Instant, sleep};
+
+use super::batch::Batch;
+use super::hub::{Hub, Root};
+use super::signal::Steering;
+use super::token;
+use super::verdict::{self, Verdict};
+use super::view::{Lost, View};
+use crate::store::{Change, Extent, Reply, Request, Steer, Topic, Unreadable, Want, millis};
+
+/// How long peers have to answer a call for fresh reports, besides the network's own time.
+const PEERS_ANSWER_WITHIN: Duration = Duration::from_millis(15);
+const MAX_NETWORK_TIME: Duration = Duration::from_millis(100);
+
+/// One round trip that worked.
+struct Round {
+    report: Report,
+    reply: Reply,
+    lost: Option<Lost>,
+    /// Whether it reported calls, and whether those all succeeded in a period that it knew.
+    had_calls: bool,
+    was_healthy: bool,
+}
+
+pub(super) struct Exchange<'a> {
+    hub: &'a Hub,
+    root: &'a Root,
+    topic: &'a Topic,
+    batch: Batch,
+    view: Option<View>,
+    leases_asked: u64,
+    success_sent: Option<Instant>,
+    /// What was last logged, so that nothing is logged at every tick.
+    unreadable: Option<Unreadable>,
+}
+
+impl<'a> Exchange<'a> {
+    pub(super) fn new(hub: &'a Hub, root: &'a Root, topic: &'a Topic) -> Self {
+        let batch = Batch::default();
+        Self {
+            hub,
+            root,
+            topic,
+            batch,
+            view: None,
+            leases_asked: 0,
+            success_sent: None,
+            unreadable: None,
+        }
+    }
+
+    /// Takes the breaker's evidence, to send with the next request.
+    pub(super) fn sample(&mut self, breaker: &Breaker) -> Option<Report> {
+        breaker.take_report().inspect(|report| self.batch.add(report))
+    }
+
+    pub(super) fn has_evidence(&self) -> bool {
+        !self.batch.is_empty()
+    }
+
+    pub(super) fn last_success_sent(&self) -> Option<Instant> {
+        self.success_sent
+    }
+
+    /// Whether a keyed breaker must sync even while it has no calls.
+    pub(super) fn needs_ticks(&self) -> bool {
+        self.view.as_ref().is_some_and(View::is_eventful)
+    }
+
+    pub(super) async fn sync(&mut self, breaker: &Breaker) -> Option<()> {
+        let started = Instant::now();
+        let mut round = self.round(breaker, Request::default()).await?;
+        let network_time = (started.elapsed() * 2).min(MAX_NETWORK_TIME);
+        let verdict = match round.lost {
+            Some(Lost::Mode(mode)) => {
+                breaker.follow(Order::Steer(Command::SetMode(mode)));
+                return self.send_command(breaker, Command::SetMode(mode)).await;
+            }
+            _ if round.report.mode != Mode::Auto || self.view.as_ref()?.is_forced() => None,
+            Some(Lost::Open { wait, setbacks }) => Some(Verdict::Open { wait, setbacks }),
+            None if round.reply.time_left().is_some() => {
+                let has_recovered = round.was_healthy && round.report.state == State::Closed;
+                let is_half_open = round.reply.time_left()?.is_zero();
+                verdict::on_probes(&round.reply, &round.report.settings, has_recovered)
+                    .filter(|_| is_half_open)
+            }
+            None => {
+                verdict::on_evidence(&round.reply, &round.report.settings)
+                    .filter(|_| round.had_calls)?;
+                // Successes sync late, so the verdict stands only if it survives fresh reports.
+                self.round(breaker, Request { ask: true, ..Request::default() }).await?;
+                sleep(PEERS_ANSWER_WITHIN + network_time).await;
+                round = self.round(breaker, Request::default()).await?;
+                verdict::on_evidence(&round.reply, &round.report.settings)
+            }
+        };
+        let (wait, setbacks) = match verdict? {
+            Verdict::Open { wait, setbacks } => (Some(millis(wait)), setbacks),
+            Verdict::Close { setbacks } => (None, setbacks),
+        };
+        let change = Change { from: round.reply.record.period, to: token(), wait, setbacks };
+        self.round(breaker, Request { change: Some(change), ..Request::default() }).await.map(drop)
+    }
+
+    /// Sends what is left. The leases that it holds then run out by themselves.
+    pub(super) async fn leave(&mut self, breaker: &Breaker) {
+        self.sample(breaker);
+        if self.has_evidence() {
+            Box::pin(self.sync(breaker)).await;
+        }
+    }
+
+    pub(super) async fn steer(
+        &mut self,
+        breaker: &Breaker,
+        Steering { command, confirm }: Steering,
+    ) {
+        let stored = Box::pin(self.send_command(breaker, command)).await.ok_or_else(|| {
+            let unreadable =
+                self.unreadable.map(|why| format!("its key in Redis can't be used: {why}"));
+            let problem = unreadable.or_else(|| self.hub.line.problem());
+            FleetError(problem.unwrap_or_else(|| "Redis did not answer".to_owned()))
+        });
+        if let Some(confirm) = confirm {
+            let _ = confirm.send(stored.map(|()| breaker.follow(Order::Steer(command))));
+        } else if let Err(error) = stored {
+            let Topic { name, key } = self.topic;
+            tracing::error!(target: "cb_redis", name, key, ?command, %error, "the command holds in this process only");
+        }
+    }
+
+    async fn send_command(&mut self, breaker: &Breaker, command: Command) -> Option<()> {
+        let mode = if let Command::SetMode(mode) = command { mode } else { Mode::Auto };
+        let steer = Steer { to: token(), mode: mode.as_str(), reset: command == Command::Reset };
+        self.round(breaker, Request { steer: Some(steer), ..Request::default() }).await.map(drop)
+    }
+
+    /// Sends the breaker's report along with `request`, and has the breaker follow the reply.
+    async fn round(&mut self, breaker: &Breaker, mut request: Request) -> Option<Round> {
+        let _turn = self.hub.line.in_flight.acquire().await;
+        let report = self.sample(breaker)?;
+        self.fill(&mut request, &report);
+        let Some(reply) = self.send(&mut request).await else {
+            breaker.follow(Order::InSync(false));
+            return None;
+        };
+        self.root.compare_settings(&request.settings, &reply.peer_settings);
+        if self.topic.key.is_none() {
+            self.root.steered.fetch_max(reply.record.steered, Relaxed);
+        }
+
+        let before = self.view.take();
+        let view = self.view.insert(View::new(&reply));
+        // Whoever gives a command applies it to their own breaker.
+        let command = view.command(before.as_ref()).filter(|_| request.steer.is_none());
+        let order = view.order(before.as_ref());
+        let lease = request.want.map(|want| Order::Lease(reply.granted.then_some(want.lease)));
+        for order in [command.map(Order::Steer), order, Some(Order::InSync(true)), lease]
+            .into_iter()
+            .flatten()
+        {
+            breaker.follow(order);
+        }
+
+        let had_calls = !request.runs.is_empty();
+        let was_healthy =
+            had_calls && order.is_none() && request.runs.iter().all(|run| run.failures == 0);
+        let lost = before.and_then(|before| view.lost(&before, self.hub.idle));
+        Some(Round { report, reply, lost, had_calls, was_healthy })
+    }
+
+    fn fill(&mut self, request: &mut Request, report: &Report) {
+        let Settings { probes, success_threshold, failure_rate, window, .. } = report.settings;
+        request.me.clone_from(&self.hub.me);
+        request.channel = self.hub.namespace.channel();
+        request.topic = self.topic.to_string();
+        request.idle = millis(self.hub.idle);
+        request.settings = summary(&report.settings);
+        request.floor = if self.topic.key.is_some() { self.root.steered.load(Relaxed) } else { 0 };
+        request.period = self.view.as_ref().map(|view| view.period.clone());
+        request.window = failure_rate.map(|_| match window {
+            Window::Calls(calls) => Extent::Calls(calls),
+            Window::Time(span) => Extent::Span(millis(span).max(1)),
+        });
+        request.leases.clone_from(&report.leases);
+        if report.wants_lease {
+            self.leases_asked += 1;
+            request.want = Some(Want { lease: self.leases_asked, probes, success_threshold });
+        }
+        self.batch.drain_into(request);
+        if request.success_age.is_some() {
+            self.success_sent = Some(Instant::now());
+        }
+    }
+
+    async fn send(&mut self, request: &mut Request) -> Option<Reply> {
+        let key = self.hub.namespace.key(self.topic);
+        let mut reply = self.hub.line.merge(&key, request).await?;
+        if matches!(reply, Err(Unreadable::Corrupt)) {
+            request.discard = true;
+            reply = self.hub.line.merge(&key, request).await?;
+        }
+        let problem = reply.as_ref().map_or_else(
+            |why| Some(*why),
+            |reply| reply.was_corrupt.then_some(Unreadable::Corrupt),
+        );
+        if let Some(why) = problem.filter(|_| problem != self.unreadable) {
+            tracing::warn!(target: "cb_redis", key, "the data in this key is ignored: {why}");
+        }
+        self.unreadable = problem;
+        reply.ok()
+    }
+}
+
+/// The settings that the fleet's circuit depends on. Other releases compare this text.
+fn summary(settings: &Settings) -> String {
+    let Settings { threshold, failure_rate, min_calls, probes, success_threshold, .. } = settings;
+    let window = match settings.window {
+        Window::Calls(calls) => calls.to_string(),
+        Window::Time(span) => format!("{}ms", millis(span)),
+    };
+    format!(
+        "threshold={} failure_rate={} window={window} min_calls={min_calls} cooldown={}ms max_cooldown={}ms \
+         probes={probes} success_threshold={success_threshold}",
+        threshold.unwrap_or(0),
+        failure_rate.unwrap_or(0.0),
+        millis(settings.cooldown),
+        settings.max_cooldown.map_or(0, millis),
+    )
+}

@@ -1,0 +1,64 @@
+//! What a test and a member say to each other, one line of JSON at a time.
+
+#![expect(missing_docs, reason = "the fields are cb's own options and readings")]
+
+use std::net::SocketAddr;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+/// How a member starts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Setup {
+    pub urls: Vec<String>,
+    /// With this, `urls` are Sentinels.
+    pub master: Option<String>,
+    pub cluster: bool,
+    pub root_certificate: Option<String>,
+    pub threshold: Option<u32>,
+    /// 50% of so many calls, with `min_calls` the same.
+    pub rate_over: Option<u32>,
+    pub cooldown: Option<Duration>,
+    pub success_threshold: Option<u32>,
+    pub expire_after: Option<Duration>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Ask {
+    /// Make one call for each letter: `S` succeeds and `F` fails.
+    Play {
+        key: Option<String>,
+        outcomes: String,
+    },
+    /// Keep calling this dependency, or with none keep succeeding, with a pause between calls.
+    KeepCalling {
+        dependency: Option<SocketAddr>,
+        pause: Duration,
+    },
+    Look {
+        key: Option<String>,
+    },
+    /// `reset`, or a mode's name.
+    Steer {
+        command: String,
+        confirmed: bool,
+    },
+}
+
+/// How a member's breaker stands after an [`Ask`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Seen {
+    pub state: String,
+    pub mode: String,
+    pub sharing: String,
+    pub retry_after: Option<Duration>,
+    pub successes: u64,
+    pub failures: u64,
+    pub rejected: u64,
+    /// When it last opened.
+    pub opened: Option<SystemTime>,
+    /// How long the request took inside the member.
+    pub took: Duration,
+    pub error: Option<String>,
+    pub problem: Option<String>,
+}

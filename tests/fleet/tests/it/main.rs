@@ -1,0 +1,54 @@
+//! cb-redis with real processes and real servers. `.ci/run` installs `redis-server` and runs these.
+
+mod data;
+mod evidence;
+mod load;
+mod operators;
+mod outages;
+mod probes;
+mod servers;
+mod start_up;
+
+use std::time::Duration;
+
+use cb_fleet::protocol::Setup;
+use cb_fleet::{Member, eventually};
+
+/// The members' breaker in Redis.
+const KEY: &str = "test:cb:{dependency}";
+
+/// Longer than a tick, so that what has not spread by then is not going to.
+const A_WHILE: Duration = Duration::from_millis(1500);
+
+fn member(setup: &Setup) -> Member {
+    Member::start(env!("CARGO_BIN_EXE_member"), setup)
+}
+
+/// So many members, all in sync.
+fn fleet(size: usize, setup: &Setup) -> Vec<Member> {
+    let members: Vec<_> = (0..size).map(|_| member(setup)).collect();
+    eventually(|| all_have(&members, "in_sync"));
+    members
+}
+
+/// Whether each member's state, mode or sharing is `word`.
+fn all_have(members: &[Member], word: &str) -> bool {
+    members
+        .iter()
+        .map(Member::look)
+        .all(|seen| [seen.state, seen.mode, seen.sharing].iter().any(|own| own == word))
+}
+
+/// Spreads five failures over the members, and waits for them all to be open.
+#[track_caller]
+fn trip_together(members: &[Member]) {
+    for member in members.iter().cycle().take(5) {
+        assert_eq!(member.look().state, "closed");
+        member.play("F");
+    }
+    eventually(|| all_have(members, "open"));
+}
+
+const fn millis(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}

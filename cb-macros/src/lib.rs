@@ -1,7 +1,7 @@
 //! The `#[circuit_breaker]` attribute. Depend on `cb-core`, which re-exports and documents it.
 //!
-//! The stages are: read the [`options`], model the [`function`], [`validate`] one against the
-//! other, and [`expand`] to calls on cb-core's driver. No breaker logic lives here.
+//! The stages are: read the `options`, model the `function`, `validate` one against the
+//! other, and `expand` to calls on cb-core's driver. No breaker logic lives here.
 
 mod expand;
 mod function;

@@ -1,9 +1,10 @@
 //! Mistakes that only show when options are set beside each other or beside the function.
 
-use syn::{Error, FnArg};
+use syn::{Error, Expr, ExprClosure, Ident, Stmt};
 
-use crate::function::{Function, names_in};
-use crate::options::{Fallback, Options};
+use crate::function::{Flavor, Function, mutable_borrow, names_in};
+use crate::options::{Fallback, Options, string, ungrouped};
+use crate::tokens::{Mentions, ends_in};
 
 /// Each option that means nothing without another. cb-core checks those that builders share.
 const NEEDS: &[(&str, &str, &str)] = &[
@@ -38,25 +39,110 @@ pub fn validate(options: &Options, function: &Function) -> syn::Result<()> {
         );
         return Err(Error::new(limit.span(), problem));
     }
+    if options.has("retries")
+        && function.borrows_mutably()
+        && let Some(borrow) = mutable_borrow(&function.output)
+    {
+        let problem = "with `retries`, the result cannot borrow from a `&mut` argument, which the \
+                       next attempt needs: return an owned value or an index";
+        return Err(Error::new_spanned(borrow, problem));
+    }
+    let arguments = function.arguments();
+    for (option, value) in options.constants() {
+        if let Some(problem) = not_constant(option, value, function, &arguments) {
+            return Err(Error::new_spanned(value, problem));
+        }
+    }
+    if let Some(key) = options.value("key") {
+        quoted_key(key, &arguments)?;
+    }
     match options.fallback() {
-        Some(Fallback::Closure(closure)) => fallback_closure(closure, function),
-        _ => Ok(()),
+        Some(Fallback::Closure(closure)) => fallback_closure(closure, function, &arguments),
+        Some(Fallback::Path(_)) => hidden_argument(function, &arguments),
+        None => Ok(()),
     }
 }
 
-fn fallback_closure(closure: &syn::ExprClosure, function: &Function) -> syn::Result<()> {
-    let arguments: Vec<_> = (function.item.sig.inputs.iter())
-        .flat_map(|input| match input {
-            FnArg::Typed(typed) => names_in(&typed.pat),
-            FnArg::Receiver(_) => Vec::new(),
-        })
-        .collect();
+/// The compiler would refuse these too, but in terms of items that the user never wrote.
+fn not_constant(
+    option: &Ident,
+    value: &Expr,
+    function: &Function,
+    arguments: &[Ident],
+) -> Option<String> {
+    let mentions = match value {
+        Expr::Macro(call) if ends_in(&call.mac.path, &["format"]) => None,
+        Expr::Lit(_) | Expr::Macro(_) => return None,
+        _ => Some(Mentions::of(value)),
+    };
+    let Some(mentions) = mentions.filter(|mentions| !mentions.any(arguments)) else {
+        let fix = if option == "name" {
+            "for one breaker per value, give a fixed name and `key = ..`"
+        } else {
+            "use a `const`, or set it at run time with `Breaker::builder` or `Policy::builder`"
+        };
+        return Some(format!("`{option}` is fixed at compile time: {fix}"));
+    };
+    let generics = &function.item.sig.generics;
+    let parameters = (generics.type_params().map(|parameter| parameter.ident.to_string()))
+        .chain(generics.const_params().map(|parameter| parameter.ident.to_string()));
+    if let Some(generic) =
+        parameters.chain(["Self".to_owned()]).find(|name| mentions.has_type(name))
+    {
+        return Some(format!(
+            "`{option}` cannot depend on `{generic}`, as all instantiations share one breaker: \
+             name a concrete type or a free `const`"
+        ));
+    }
+    let Expr::Path(path) = value else { return None };
+    let word = path.path.get_ident()?.to_string();
+    (option == "name" && word.starts_with(char::is_lowercase))
+        .then(|| format!("`name` is a string: write `\"{word}\"`"))
+}
+
+/// `key = "host"` would compile, and put every host under one key.
+fn quoted_key(key: &Expr, arguments: &[Ident]) -> syn::Result<()> {
+    let text = string(key).unwrap_or_default();
+    let meant = text.trim_matches(['#', '{', '}']);
+    if arguments.iter().any(|argument| argument == meant) {
+        let problem =
+            format!("this is one key for every call: write `key = {meant}`, with no quotes");
+        return Err(Error::new_spanned(key, problem));
+    }
+    Ok(())
+}
+
+/// The fallback runs in the async block, where it would be handed the local and not the argument.
+fn hidden_argument(function: &Function, arguments: &[Ident]) -> syn::Result<()> {
+    if function.flavor != Flavor::AsyncTail {
+        return Ok(());
+    }
+    let mut locals = function.item.block.stmts.iter().flat_map(|statement| match statement {
+        Stmt::Local(local) => names_in(&local.pat),
+        _ => Vec::new(),
+    });
+    locals.find(|local| arguments.contains(local)).map_or(Ok(()), |local| {
+        let problem = "this hides an argument that the fallback function takes: \
+                       rename it, or use a fallback closure";
+        Err(Error::new(local.span(), problem))
+    })
+}
+
+fn fallback_closure(
+    closure: &ExprClosure,
+    function: &Function,
+    arguments: &[Ident],
+) -> syn::Result<()> {
     let shadows = |parameter| names_in(parameter).iter().any(|name| arguments.contains(name));
     if closure.inputs.len() > 1 || closure.inputs.iter().any(shadows) {
         let problem = "a fallback closure takes only the cause, and sees the arguments by name: write `|cause| ..`";
         return Err(Error::new_spanned(&closure.inputs, problem));
     }
-    match closure.asyncness {
+    let asyncness = match ungrouped(&closure.body) {
+        Expr::Async(block) => Some(block.async_token),
+        _ => closure.asyncness,
+    };
+    match asyncness {
         Some(keyword) if !function.is_async() => Err(Error::new_spanned(
             keyword,
             "a sync function needs a sync fallback: remove `async`, or make the function `async`",

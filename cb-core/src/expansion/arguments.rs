@@ -1,7 +1,7 @@
 #[diagnostic::on_unimplemented(
     message = "`{Self}` must be `Clone`, because this argument is needed again after the body has run",
     label = "each attempt takes its own copy of this, so that a retry or the fallback can have the original",
-    note = "derive `Clone` for it, or take it by reference"
+    note = "derive `Clone` for it, add `Clone` to its bounds, or take it by reference"
 )]
 pub trait NeededAgain {
     fn copy(&self) -> Self;

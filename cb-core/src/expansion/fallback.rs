@@ -7,13 +7,14 @@ pub enum Reply<R, F> {
     Later(F),
 }
 
-/// `When` keeps the two impls apart, and is inferred.
+/// `When` keeps the two impls apart, and is inferred. A future's output is left to [`SyncFallback`],
+/// or a wrong one would be reported twice.
 #[diagnostic::on_unimplemented(
     message = "the fallback returns `{Self}`, but the function returns `{R}`",
     label = "give this the function's return type; it may be sync or async"
 )]
 pub trait AsyncFallback<R, When> {
-    type Future: Future<Output = R>;
+    type Future: Future;
 
     fn reply(self) -> Reply<R, Self::Future>;
 }
@@ -33,7 +34,7 @@ impl<R> AsyncFallback<R, Now> for R {
 }
 
 #[diagnostic::do_not_recommend]
-impl<R, F: Future<Output = R>> AsyncFallback<R, Later> for F {
+impl<R, F: Future> AsyncFallback<R, Later> for F {
     type Future = F;
 
     #[inline]
@@ -50,7 +51,7 @@ pub fn reply<R, V: AsyncFallback<R, When>, When>(value: V) -> Reply<R, V::Future
 #[diagnostic::on_unimplemented(
     message = "the fallback returns `{Self}`, but the function returns `{R}`",
     label = "give this the function's return type",
-    note = "a sync function needs a sync fallback: to use an async one, make the function `async`"
+    note = "only an `async` function can have an async fallback"
 )]
 pub trait SyncFallback<R> {
     fn immediate(self) -> R;

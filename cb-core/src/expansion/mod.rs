@@ -23,18 +23,19 @@ pub use crate::registry::Site;
 pub use crate::settings::Stated;
 
 /// Tells `window = CALLS` from `window = SPAN` in a constant, where no trait can be called.
+/// The method's name is what the compiler shows for a constant of any other type.
 pub struct WindowOf<T>(pub T);
 
 impl WindowOf<u32> {
     #[must_use]
-    pub const fn value(self) -> Value {
+    pub const fn calls_as_u32_or_duration(self) -> Value {
         Value::Count(self.0)
     }
 }
 
 impl WindowOf<Duration> {
     #[must_use]
-    pub const fn value(self) -> Value {
+    pub const fn calls_as_u32_or_duration(self) -> Value {
         Value::Time(self.0)
     }
 }

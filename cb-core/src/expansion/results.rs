@@ -40,7 +40,7 @@ pub fn restore<R: Fallible<T, E>, T, E>(result: Result<T, E>) -> R {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot hold the breaker's error",
     label = "a rejection or a timeout has to reach the caller through this error type",
-    note = "implement `From<cb_core::BreakerError>` for `{Self}`; with thiserror, add a variant `Breaker(#[from] BreakerError)`",
+    note = "implement or require `From<cb_core::BreakerError>` for `{Self}`; with thiserror, add a variant `Breaker(#[from] BreakerError)`",
     note = "or return `Result<_, cb_core::CallError<{Self}>>`",
     note = "or add a `fallback` to answer rejections, and `fallback_on = \"failure\"` if it should answer timeouts too"
 )]

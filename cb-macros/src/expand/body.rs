@@ -4,8 +4,9 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Block, Token, Type};
 
+use super::attributes::{cfgs, relaxed};
 use super::receiver;
-use super::variables::{Passing, Variable, cfgs};
+use super::variables::{Needs, Passing, Variable};
 use crate::function::Flavor;
 use crate::options::{Fallback, Options};
 use crate::tokens::{Mentions, generated_at};
@@ -14,8 +15,7 @@ pub struct Body<'a> {
     pub options: &'a Options,
     pub flavor: Flavor,
     pub output: &'a Type,
-    /// What `key` and a fallback closure mention.
-    pub named: &'a Mentions,
+    pub needs: &'a Needs,
 }
 
 /// The code that takes the variables to the body, and back to the fallback if the body never ran.
@@ -38,6 +38,7 @@ impl Body<'_> {
         let mut handover = Handover::default();
         for variable in variables {
             let is_needed_again = self.options.has("retries")
+                || self.needs.after_attempt(&variable.names)
                 || (self.options.falls_back_on_failure() && self.fallback_needs(variable));
             let is_copied = is_needed_again && used.any(&variable.names);
             // What the body never mentions can stay outside, and then need not be `Clone`.
@@ -47,11 +48,11 @@ impl Body<'_> {
             } else if is_copied && variable.passing != Passing::Copy {
                 receiver::rename_in(&mut block);
                 let alias = receiver::alias(variable.outer.span());
-                let (copy, span) = (variable.copy(), alias.span());
+                let (copy, span) = (variable.copy(), generated_at(alias.span()));
                 handover.start.extend(variable.is_mut.then(|| variable.mark_used()));
                 handover.copies.extend(quote_spanned!(span=> let #alias = #copy;));
                 handover.rebinds.extend(quote_spanned!(span=> let mut #alias = #alias;));
-            } else if is_moved {
+            } else if is_moved && used.any(&variable.names) {
                 // Mentioning all of `self` keeps a closure from capturing it field by field.
                 let receiver = &variable.outer;
                 handover.rebinds.extend(quote!(let _ = &#receiver;));
@@ -80,17 +81,23 @@ impl Body<'_> {
 
     fn hand_over(&self, variable: &Variable, is_copied: bool, is_moved: bool, to: &mut Handover) {
         let Variable { attrs, outer, inner, .. } = variable;
-        let (cfgs, span) = (cfgs(attrs), generated_at(outer.span()));
-        let cfgs = quote!(#(#cfgs)*);
+        let (relaxed, span) = (relaxed(attrs), generated_at(outer.span()));
+        let relaxed = quote!(#(#relaxed)*);
+        let mutability = variable.is_mut.then(|| Token![mut](span));
         to.start.extend(variable.is_mut.then(|| variable.mark_used()));
         if is_copied {
+            // Were it only ever cloned, clippy would ask for it to be taken by reference.
+            if self.flavor == Flavor::Sync && variable.passing == Passing::Clone {
+                to.start.extend(quote_spanned!(span=> #relaxed let #mutability #outer = #outer;));
+                to.start.extend(variable.is_mut.then(|| variable.mark_used()));
+            }
             let copy = variable.copy();
             to.copies.extend(
-                quote_spanned!(span=> #cfgs let #outer = __cb::expansion::Held::new(#copy);),
+                quote_spanned!(span=> #relaxed let #outer = __cb::expansion::Held::new(#copy);),
             );
         } else if is_moved {
             to.start.extend(
-                quote_spanned!(span=> #cfgs let #outer = __cb::expansion::Held::new(#outer);),
+                quote_spanned!(span=> #relaxed let #outer = __cb::expansion::Held::new(#outer);),
             );
         } else {
             return;
@@ -98,20 +105,19 @@ impl Body<'_> {
 
         let value = quote_spanned!(span=> __cb::expansion::Held::take(#outer));
         if is_moved && self.fallback_needs(variable) {
-            let mutability = variable.is_mut.then(|| Token![mut](span));
-            to.take_back.extend(quote_spanned!(span=> #cfgs let #mutability #outer = #value;));
-            if variable.is_mut || self.named.any(&variable.names) {
+            to.take_back.extend(quote_spanned!(span=> #relaxed let #mutability #outer = #value;));
+            if variable.is_mut || self.needs.any(&variable.names) {
                 to.take_back.extend(variable.mark_used());
             }
         }
         if variable.is_renamed {
             // As in a function, what the pattern doesn't bind lives on, and drops after what it does.
-            to.rebinds.extend(quote_spanned!(span=> #cfgs let mut #outer = #value; #(#attrs)* let #inner = #outer;));
+            to.rebinds.extend(quote_spanned!(span=> #relaxed let mut #outer = #value; #(#attrs)* let #inner = #outer;));
             return;
         }
         to.rebinds.extend(quote_spanned!(span=> #(#attrs)* let #inner = #value;));
-        // An argument that only an option uses is not unused.
-        if self.named.any(&variable.names) {
+        // An argument that only an option uses is not unused, nor is the `mut` of an earlier local.
+        if self.needs.any(&variable.names) || self.flavor == Flavor::AsyncTail {
             to.rebinds.extend(variable.mark_used());
         }
     }

@@ -3,11 +3,11 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, ExprClosure, Stmt, Type};
+use syn::{Expr, ExprClosure, Ident, Stmt, Type};
 
 use crate::function::names_in;
-use crate::options::{Fallback, Options};
-use crate::tokens::{Mentions, generated_at};
+use crate::options::{Fallback, Options, ungrouped};
+use crate::tokens::{Mentions, ends_in, generated_at};
 
 pub struct Ending<'a> {
     pub options: &'a Options,
@@ -18,7 +18,7 @@ pub struct Ending<'a> {
 
 impl Ending<'_> {
     /// The function's last statements, with `__cb_cause` and `__cb_call` in scope.
-    pub fn expand(&self, arguments: &[TokenStream]) -> TokenStream {
+    pub fn expand(&self, arguments: &[TokenStream], names: &[Ident]) -> TokenStream {
         let (output, span) = (self.output, self.span);
         let answer = match self.options.fallback() {
             None => {
@@ -26,7 +26,11 @@ impl Ending<'_> {
             }
             Some(Fallback::Closure(closure)) => self.closure(closure),
             Some(Fallback::Path(path)) => {
-                let call = quote_spanned!(generated_at(path.span())=> #path(#(#arguments),*));
+                // An argument may have the function's name.
+                let module = matches!(ungrouped(path), Expr::Path(bare) if names.iter().any(|name| bare.path.is_ident(name)))
+                    .then(|| quote_spanned!(path.span()=> self::));
+                let call =
+                    quote_spanned!(generated_at(path.span())=> #module #path(#(#arguments),*));
                 let answer = self.resolve(&call, path.span(), &TokenStream::new());
                 quote_spanned!(span=> ::core::mem::drop(__cb_cause); #answer)
             }
@@ -76,7 +80,8 @@ impl Ending<'_> {
                     __cb::expansion::Reply::Later(__cb_future) => __cb_future,
                 }
             };
-            __cb_future.await
+            let __cb_value = __cb_future.await;
+            __cb::expansion::immediate::<#output, _>(__cb_value)
         }
     }
 }
@@ -87,15 +92,18 @@ fn is_plainly_no_future(expr: &Expr) -> bool {
         Some(Stmt::Expr(last, None)) => is_plainly_no_future(last),
         _ => true,
     };
-    let is_one_of = |path: &syn::Path, names: &[&str]| {
-        path.segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
-    };
-    match expr {
+    match ungrouped(expr) {
         Expr::Await(_) | Expr::Return(_) => true,
         Expr::Call(call) => {
-            matches!(&*call.func, Expr::Path(function) if is_one_of(&function.path, &["Ok", "Err"]))
+            matches!(&*call.func, Expr::Path(function) if ends_in(&function.path, &["Ok", "Err"]))
         }
-        Expr::Macro(call) => is_one_of(&call.mac.path, &["panic", "unreachable", "bail"]),
+        // These take their type from where they are used.
+        Expr::MethodCall(call) => {
+            ["collect", "into", "try_into", "parse"].iter().any(|name| call.method == name)
+        }
+        Expr::Macro(call) => {
+            ends_in(&call.mac.path, &["panic", "unreachable", "todo", "unimplemented", "bail"])
+        }
         Expr::Block(block) => ends_so(&block.block),
         Expr::If(choice) => ends_so(&choice.then_branch),
         Expr::Match(choice) => choice.arms.iter().all(|arm| is_plainly_no_future(&arm.body)),

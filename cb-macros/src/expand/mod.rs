@@ -12,6 +12,7 @@
 //!
 //! Without retries it never goes round, so the body and the fallback can each own the arguments.
 
+mod attributes;
 mod body;
 mod fallback;
 mod receiver;
@@ -23,10 +24,10 @@ use fallback::Ending;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Block, Expr, Stmt, Type};
+use syn::{Block, Expr, ExprClosure, Ident, Stmt, Type};
 use variables::{Needs, Variables};
 
-use crate::function::{Flavor, Function};
+use crate::function::{Flavor, Function, names_in};
 use crate::options::{Fallback, Options};
 use crate::tokens::{Mentions, generated_at};
 
@@ -36,7 +37,9 @@ pub fn expand(options: &Options, mut function: Function) -> syn::Result<TokenStr
         path => (path.is_some(), None),
     };
     let key = options.value("key");
-    let needs = Needs { whole, named: Mentions::of(&quote!(#key #closure)) };
+    let rules: Vec<_> = options.rule_closures().map(captures).collect();
+    let needs = Needs { whole, named: Mentions::of(&quote!(#key, #closure)), rules };
+    let names = function.arguments();
     let variables = Variables::of(&mut function, &needs)?;
 
     let (flavor, is_async, output) =
@@ -47,18 +50,23 @@ pub fn expand(options: &Options, mut function: Function) -> syn::Result<TokenStr
     let original =
         Block { brace_token: block.brace_token, stmts: std::mem::take(&mut block.stmts) };
     let (attempt, Handover { start, take_back, .. }) =
-        Body { options, flavor, output, named: &needs.named }.expand(original, &variables.list);
+        Body { options, flavor, output, needs: &needs }.expand(original, &variables.list);
 
     let site = site::site(options, is_async);
     let typed_return = (flavor == Flavor::AsyncTail).then(|| body::typed_return(output));
     let driver = Driver { options, is_async, output, span };
     let (call, attempts) = (driver.call(), driver.attempts(&attempt));
-    let ending = Ending { options, is_async, output, span }.expand(&variables.arguments);
+    let ending = Ending { options, is_async, output, span }.expand(&variables.arguments, &names);
     block.stmts.push(Stmt::Expr(
         Expr::Verbatim(quote!(#site #typed_return #call #start #attempts #take_back #ending)),
         None,
     ));
     Ok(function.item.into_token_stream())
+}
+
+fn captures(closure: &ExprClosure) -> Mentions {
+    let parameters: Vec<_> = closure.inputs.iter().flat_map(names_in).collect();
+    Mentions::of(&closure.body).without(&parameters)
 }
 
 struct Driver<'a> {
@@ -110,10 +118,12 @@ impl Driver<'_> {
         } else {
             (quote_spanned!(span=> admit_blocking()), quote_spanned!(span=> run({ #attempt })))
         };
-        let is_failure =
-            options.value("is_failure").map(|rule| quote_spanned!(span=> .failing_if(#rule)));
-        let classify =
-            options.value("classify").map(|rule| quote_spanned!(span=> .classify(#rule)));
+        let is_failure = options
+            .value("is_failure")
+            .map(|rule| quote_spanned!(generated_at(rule.span())=> .failing_if(#rule)));
+        let classify = options
+            .value("classify")
+            .map(|rule| quote_spanned!(generated_at(rule.span())=> .classify(#rule)));
         let (settle, exit) = (self.settle(), self.exit());
         let last_failure = options.has("retries").then(|| {
             quote_spanned!(span=> if let ::core::option::Option::Some(__cb_attempt) = __cb_call.last_failure() { #exit })
@@ -143,6 +153,7 @@ impl Driver<'_> {
         let retry_if = options
             .value("retry_if")
             .map_or_else(|| quote_spanned!(span=> |_| true), Expr::to_token_stream);
+        let settle = Ident::new("settle_or_retry", generated_at(retry_if.span()));
         let keep = self.is_async.then(|| {
             quote_spanned! {span=> {
                 use __cb::expansion::KeptAsIs as _;
@@ -151,7 +162,7 @@ impl Driver<'_> {
         });
         quote_spanned! {span=>
             #keep
-            let ::core::option::Option::Some(__cb_attempt) = __cb_call.settle_or_retry(__cb_attempt, #retry_if) else {
+            let ::core::option::Option::Some(__cb_attempt) = __cb_call.#settle(__cb_attempt, #retry_if) else {
                 continue;
             };
         }

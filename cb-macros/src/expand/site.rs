@@ -1,15 +1,21 @@
 //! The items that describe a function to the registry, and check its settings at compile time.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
+use syn::Ident;
 use syn::spanned::Spanned;
-use syn::{Expr, Ident};
 
 use crate::options::{Options, Setting, Unit, Value};
 use crate::tokens::generated_at;
 
 pub fn site(options: &Options, is_async: bool) -> TokenStream {
-    let cb_core = options.value("crate").map_or_else(|| quote!(::cb_core), Expr::to_token_stream);
+    let import = options.value("crate").map_or_else(
+        || quote!(::cb_core as __cb),
+        |path| {
+            let alias = Ident::new("__cb", Span::call_site().located_at(path.span()));
+            quote!(#path as #alias)
+        },
+    );
     let stated = options.settings.iter().map(|setting| {
         let (variant, value) = (variant(setting), value(&setting.value));
         quote!(.with(#variant, #value))
@@ -32,7 +38,7 @@ pub fn site(options: &Options, is_async: bool) -> TokenStream {
             quote!(__cb::__cb_without_tokio! { #error })
         });
     quote! {
-        use #cb_core as __cb;
+        use #import;
         enum __CbMarker {}
         const __CB_STATED: __cb::expansion::Stated = __cb::expansion::Stated::NONE #(#stated)*;
         static __CB_SITE: __cb::expansion::Site = {
@@ -73,7 +79,7 @@ fn value(value: &Value) -> TokenStream {
         Value::Constant(Unit::Percent, percent) => quote!(__cb::Value::Percent(#percent)),
         Value::Constant(Unit::Time, time) => quote!(__cb::Value::Time(#time)),
         Value::Constant(Unit::CountOrTime, window) => {
-            quote_spanned!(generated_at(window.span())=> __cb::expansion::WindowOf(#window).value())
+            quote_spanned!(generated_at(window.span())=> __cb::expansion::WindowOf(#window).calls_as_u32_or_duration())
         }
     }
 }

@@ -8,8 +8,9 @@ use syn::{
     Stmt, Token, Type,
 };
 
+use super::attributes::{cfgs, take_attrs};
 use crate::function::{Flavor, Function, for_each_binding, is_rebuildable, names_in};
-use crate::tokens::{Mentions, generated_at};
+use crate::tokens::{Mentions, ends_in, generated_at};
 
 /// How an attempt gets a variable that is needed again afterwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,13 +49,27 @@ pub struct Needs {
     pub whole: bool,
     /// What `key` and a fallback closure mention.
     pub named: Mentions,
+    /// What each closure that judges a result mentions.
+    pub rules: Vec<Mentions>,
+}
+
+impl Needs {
+    /// Whether an option refers to any of `names`.
+    pub fn any(&self, names: &[Ident]) -> bool {
+        self.named.any(names) || self.after_attempt(names)
+    }
+
+    /// Whether a rule looks at any of `names` once the body has run.
+    pub fn after_attempt(&self, names: &[Ident]) -> bool {
+        self.rules.iter().any(|rule| rule.any(names))
+    }
 }
 
 impl Variables {
     pub fn of(function: &mut Function, needs: &Needs) -> syn::Result<Self> {
         let in_place = function.flavor == Flavor::AsyncTail;
-        let is_traced = (function.item.attrs.iter())
-            .any(|attr| attr.path().segments.last().is_some_and(|last| last.ident == "instrument"));
+        let is_traced =
+            (function.item.attrs.iter()).any(|attr| ends_in(attr.path(), &["instrument"]));
         let mut variables = Self::default();
         for (index, input) in function.item.sig.inputs.iter_mut().enumerate() {
             let typed = match input {
@@ -69,10 +84,9 @@ impl Variables {
                 && (matches!(*typed.pat, Pat::Ident(_))
                     || Passing::of(&typed.ty) == Passing::Clone);
             // `#[instrument]`, the options and the code before an async tail all read the names.
-            let names_matter =
-                !names.is_empty() && (in_place || is_traced || needs.named.any(&names));
+            let names_matter = !names.is_empty() && (in_place || is_traced || needs.any(&names));
             if is_whole || (names_matter && !needs.whole) {
-                variables.add_as_written(typed, in_place, &needs.named);
+                variables.add_as_written(typed, in_place, needs);
             } else if names_matter {
                 let problem = "the fallback function needs this argument whole: \
                                give it one name and take it apart in the body, or use a fallback closure";
@@ -100,13 +114,13 @@ impl Variables {
         self.list.push(Variable::named(name, receiver.mutability.is_some(), passing));
     }
 
-    fn add_as_written(&mut self, typed: &mut PatType, in_place: bool, named: &Mentions) {
+    fn add_as_written(&mut self, typed: &mut PatType, in_place: bool, needs: &Needs) {
         let attrs = take_attrs(typed, in_place);
         let is_plain = matches!(&*typed.pat, Pat::Ident(binding) if binding.by_ref.is_none());
         let passing = if is_plain { Passing::of(&typed.ty) } else { Passing::Clone };
         for_each_binding(&mut typed.pat, |binding| {
             let name = binding.ident.clone();
-            let is_for_body_only = !in_place && !named.any(std::slice::from_ref(&name));
+            let is_for_body_only = !in_place && !needs.any(std::slice::from_ref(&name));
             if !is_for_body_only {
                 passing.prepare(&mut binding.mutability, name.span());
             }
@@ -208,6 +222,7 @@ impl Passing {
     fn of(ty: &Type) -> Self {
         match ty {
             Type::Group(group) => Self::of(&group.elem),
+            Type::Paren(paren) => Self::of(&paren.elem),
             Type::Reference(reference) if reference.mutability.is_some() => Self::Reborrow,
             Type::Reference(_) => Self::Copy,
             Type::Path(path) => {
@@ -235,20 +250,4 @@ impl Passing {
             mutability.get_or_insert(Token![mut](generated_at(at)));
         }
     }
-}
-
-pub fn cfgs(attrs: &[Attribute]) -> Vec<Attribute> {
-    attrs.iter().filter(|attr| attr.path().is_ident("cfg")).cloned().collect()
-}
-
-/// The argument's `cfg`s and lint levels. An `expect` moves to where its lint will now fire.
-fn take_attrs(typed: &mut PatType, in_place: bool) -> Vec<Attribute> {
-    if in_place {
-        return cfgs(&typed.attrs);
-    }
-    let is = |attr: &Attribute, names: &[&str]| names.iter().any(|name| attr.path().is_ident(name));
-    let attrs =
-        typed.attrs.iter().filter(|attr| is(attr, &["cfg", "allow", "expect"])).cloned().collect();
-    typed.attrs.retain(|attr| !is(attr, &["expect"]));
-    attrs
 }

@@ -3,9 +3,14 @@
 mod output;
 mod pattern;
 
+pub use output::mutable_borrow;
 pub use pattern::{for_each_binding, is_rebuildable, names_in};
-use proc_macro2::{Span, TokenStream};
-use syn::{Block, Error, Expr, ExprAsync, ItemFn, ReturnType, Stmt, TraitItemFn, Type};
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use quote::quote;
+use syn::{
+    Block, Error, Expr, ExprAsync, FnArg, Ident, ItemFn, ReceiverKind, ReturnType, Stmt,
+    TraitItemFn, Type,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flavor {
@@ -26,17 +31,18 @@ pub struct Function {
 
 impl Function {
     pub fn parse(tokens: TokenStream) -> syn::Result<Self> {
-        let mut item: ItemFn =
-            syn::parse2(tokens.clone()).map_err(|error| not_a_function(tokens, error))?;
+        let mut item: ItemFn = syn::parse2(tokens.clone()).or_else(|error| {
+            with_unread_body(tokens.clone()).ok_or_else(|| not_a_function(tokens, error))
+        })?;
         if let Some(keyword) = item.sig.constness {
             return Err(Error::new_spanned(
                 keyword,
                 "a breaker keeps state at run time: remove `const`",
             ));
         }
-        let ReturnType::Type(_, declared) = item.sig.output.clone() else {
-            let problem = "`#[circuit_breaker]` needs a function that returns `Result`: add `-> Result<(), E>`";
-            return Err(Error::new(item.sig.ident.span(), problem));
+        let declared = match item.sig.output.clone() {
+            ReturnType::Type(_, declared) => declared,
+            ReturnType::Default => syn::parse_quote!(()),
         };
         let (flavor, output) = if item.sig.asyncness.is_some() {
             (Flavor::Async, *declared)
@@ -52,6 +58,10 @@ impl Function {
         } else {
             (Flavor::Sync, *declared)
         };
+        if matches!(&output, Type::Tuple(tuple) if tuple.elems.is_empty()) {
+            let problem = "`#[circuit_breaker]` needs a function that returns `Result`: add `-> Result<(), E>`";
+            return Err(Error::new(item.sig.ident.span(), problem));
+        }
         Ok(Self {
             item,
             flavor,
@@ -64,6 +74,27 @@ impl Function {
         self.flavor != Flavor::Sync
     }
 
+    /// The names that the signature binds, `self` included.
+    pub fn arguments(&self) -> Vec<Ident> {
+        let names = |input: &FnArg| match input {
+            FnArg::Receiver(receiver) => vec![receiver.self_token.into()],
+            FnArg::Typed(typed) => names_in(&typed.pat),
+        };
+        self.item.sig.inputs.iter().flat_map(names).collect()
+    }
+
+    /// Whether an argument is a `&mut`.
+    pub fn borrows_mutably(&self) -> bool {
+        self.item.sig.inputs.iter().any(|input| match input {
+            FnArg::Receiver(receiver) => {
+                matches!(receiver.kind, ReceiverKind::Reference(.., Some(_)))
+            }
+            FnArg::Typed(typed) => {
+                matches!(&*typed.ty, Type::Reference(ty) if ty.mutability.is_some())
+            }
+        })
+    }
+
     /// The block to protect.
     pub fn body(&mut self) -> &mut Block {
         if self.flavor != Flavor::AsyncTail {
@@ -73,6 +104,22 @@ impl Function {
         // The body moves into an inner block, which can only take what this one owns.
         tail.capture.get_or_insert_default();
         &mut tail.block
+    }
+}
+
+/// A body that cannot be parsed is protected unread. The compiler then reports its mistake once,
+/// and an editor still completes the half-written line.
+fn with_unread_body(tokens: TokenStream) -> Option<ItemFn> {
+    let mut tokens: Vec<_> = tokens.into_iter().collect();
+    let TokenTree::Group(body) = tokens.pop()? else { return None };
+    let mut empty = Group::new(body.delimiter(), TokenStream::new());
+    empty.set_span(body.span());
+    let mut item: ItemFn = syn::parse2(quote!(#(#tokens)* #empty)).ok()?;
+    item.block.stmts.push(Stmt::Expr(Expr::Verbatim(body.stream()), None));
+    // The async block of a function that returns a future would have to be found.
+    match &item.sig.output {
+        ReturnType::Type(_, declared) if output::of_future(declared).is_some() => None,
+        _ => Some(item),
     }
 }
 
@@ -103,6 +150,9 @@ fn async_tail(block: &mut Block) -> Option<&mut ExprAsync> {
         match expr {
             Expr::Async(block) => Some(block),
             Expr::Group(group) => within(&mut group.expr),
+            Expr::Paren(paren) => within(&mut paren.expr),
+            Expr::Cast(cast) => within(&mut cast.expr),
+            Expr::Return(exit) => within(exit.expr.as_mut()?),
             Expr::Block(block) => async_tail(&mut block.block),
             Expr::Call(call) if is_box_pin(&call.func) => within(call.args.first_mut()?),
             Expr::MethodCall(call) if wrappers.iter().any(|name| call.method == name) => {
@@ -113,7 +163,7 @@ fn async_tail(block: &mut Block) -> Option<&mut ExprAsync> {
     }
 
     match block.stmts.last_mut()? {
-        Stmt::Expr(expr, None) => within(expr),
+        Stmt::Expr(expr, None) | Stmt::Expr(expr @ Expr::Return(_), _) => within(expr),
         _ => None,
     }
 }

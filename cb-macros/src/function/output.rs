@@ -3,7 +3,9 @@
 use proc_macro2::Span;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{GenericArgument, PathArguments, PathSegment, Type, TypeParamBound};
+use syn::{GenericArgument, PathArguments, PathSegment, Type, TypeParamBound, TypeReference};
+
+use crate::tokens::generated_at;
 
 /// The output of `declared`, if it is written as a future.
 pub fn of_future(declared: &Type) -> Option<Type> {
@@ -35,6 +37,17 @@ pub fn of_future(declared: &Type) -> Option<Type> {
     }
 }
 
+/// The `&mut T` of `Result<&mut T, _>`, if its lifetime is elided and so is that of an argument.
+pub fn mutable_borrow(output: &Type) -> Option<&TypeReference> {
+    let Type::Path(path) = output else { return None };
+    match arguments(path.path.segments.last()?).next()? {
+        GenericArgument::Type(Type::Reference(borrow)) => {
+            (borrow.mutability.is_some() && borrow.lifetime.is_none()).then_some(borrow)
+        }
+        _ => None,
+    }
+}
+
 fn arguments(segment: &PathSegment) -> impl Iterator<Item = &GenericArgument> {
     let arguments = match &segment.arguments {
         PathArguments::AngleBracketed(angled) => Some(&angled.args),
@@ -50,7 +63,7 @@ pub fn nameable(mut output: Type) -> Type {
     impl VisitMut for Infer {
         fn visit_type_mut(&mut self, ty: &mut Type) {
             match ty {
-                Type::ImplTrait(_) => *ty = syn::parse_quote!(_),
+                Type::ImplTrait(_) => *ty = syn::parse_quote_spanned!(generated_at(ty.span())=> _),
                 _ => visit_mut::visit_type_mut(self, ty),
             }
         }

@@ -27,7 +27,10 @@ pub fn names_in(pattern: &Pat) -> Vec<Ident> {
 /// Whether `pattern` names every part of its value, and so also reads as the expression for it.
 pub fn is_rebuildable(pattern: &Pat) -> bool {
     match pattern {
-        Pat::Ident(binding) => binding.by_ref.is_none() && binding.subpat.is_none(),
+        Pat::Ident(binding) => {
+            let may_be_unit_struct = binding.ident.to_string().starts_with(char::is_uppercase);
+            binding.by_ref.is_none() && binding.subpat.is_none() && !may_be_unit_struct
+        }
         Pat::Paren(paren) => is_rebuildable(&paren.pat),
         Pat::Tuple(tuple) => tuple.elems.iter().all(is_rebuildable),
         Pat::TupleStruct(tuple) => tuple.elems.iter().all(is_rebuildable),

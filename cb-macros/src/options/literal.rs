@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use humantime::DurationError;
 use quote::ToTokens;
-use syn::{Error, Expr, Ident, Lit, LitStr};
+use syn::{Error, Expr, ExprUnary, Ident, Lit, LitStr, UnOp};
 
 use super::names::Unit;
 
@@ -24,8 +25,14 @@ pub fn ungrouped(mut expr: &Expr) -> &Expr {
 }
 
 pub fn value(option: &Ident, unit: Unit, expr: &Expr) -> syn::Result<Value> {
-    let Expr::Lit(literal) = ungrouped(expr) else {
-        return Ok(Value::Constant(unit, Box::new(expr.clone())));
+    let literal = match ungrouped(expr) {
+        Expr::Lit(literal) => literal,
+        Expr::Unary(ExprUnary { op: UnOp::Neg(_), .. }) => {
+            let problem =
+                format!("`{option}` cannot be negative: give a positive value, or leave it out");
+            return Err(Error::new_spanned(expr, problem));
+        }
+        _ => return Ok(Value::Constant(unit, Box::new(expr.clone()))),
     };
     let written = match &literal.lit {
         Lit::Str(text) => text.value().trim().to_owned(),
@@ -34,6 +41,9 @@ pub fn value(option: &Ident, unit: Unit, expr: &Expr) -> syn::Result<Value> {
     let is_number =
         written.starts_with(|c: char| c.is_ascii_digit()) && written.parse::<f64>().is_ok();
     let problem = match (unit, &literal.lit) {
+        _ if matches!(written.as_str(), "off" | "none" | "false") => {
+            format!("`{option}` takes no `{written}`: leave the option out to get its default")
+        }
         (Unit::Count | Unit::CountOrTime, Lit::Int(count))
             if matches!(count.suffix(), "" | "u32") =>
         {
@@ -47,6 +57,15 @@ pub fn value(option: &Ident, unit: Unit, expr: &Expr) -> syn::Result<Value> {
         (Unit::Count, _) if written.parse::<u32>().is_ok() => {
             format!("`{option}` is a number: write `{written}`, with no quotes")
         }
+        (Unit::Count, Lit::Int(count)) => {
+            format!("`{option}` is a `u32`: write `{}`", count.base10_digits())
+        }
+        (Unit::Count, _) if option == "threshold" && (is_number || written.ends_with('%')) => {
+            format!(
+                "`threshold` counts failures in a row: for a share of calls, write `failure_rate = \"{}%\"`",
+                meant_percent(written.trim_end_matches('%'))
+            )
+        }
         (Unit::Count, _) => format!("`{option}` is a whole number, such as 5"),
         (Unit::CountOrTime, Lit::Str(_)) if is_number => {
             format!("write `{written}` for so many calls, or `\"{written}s\"` for so many seconds")
@@ -57,7 +76,7 @@ pub fn value(option: &Ident, unit: Unit, expr: &Expr) -> syn::Result<Value> {
         (Unit::Time | Unit::CountOrTime, Lit::Str(text)) => {
             return duration(option, text).map(Value::Time);
         }
-        (Unit::Time | Unit::CountOrTime, _) if humantime::parse_duration(&written).is_ok() => {
+        (Unit::Time | Unit::CountOrTime, _) if parse_duration(&written).is_ok() => {
             format!("a duration goes in quotes: write `\"{written}\"`")
         }
         (Unit::Time | Unit::CountOrTime, _) => format!("`{option}` is a duration, such as \"30s\""),
@@ -81,15 +100,26 @@ fn meant_percent(written: &str) -> f64 {
     }
 }
 
+/// humantime panics on a sum that lands exactly one nanosecond past the largest duration.
+fn parse_duration(text: &str) -> Result<Duration, DurationError> {
+    std::panic::catch_unwind(|| humantime::parse_duration(text))
+        .unwrap_or(Err(DurationError::NumberOverflow))
+}
+
 fn duration(option: &Ident, text: &LitStr) -> syn::Result<Duration> {
-    humantime::parse_duration(&text.value()).map_err(|error| {
+    // To humantime "5M" is five months, which nobody means.
+    if text.value().split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
+        return Err(Error::new(text.span(), "`M` would mean months: write `m` for minutes"));
+    }
+    parse_duration(&text.value()).map_err(|error| {
         let problem = match error {
-            humantime::DurationError::UnknownUnit { unit, .. } if !unit.is_empty() => {
+            DurationError::UnknownUnit { unit, .. } if !unit.is_empty() => {
                 format!("unknown unit `{unit}`: use ms, s, m, h or d, as in \"30s\"")
             }
-            other => format!(
-                "`{option}` is not a duration ({other}): write one such as \"250ms\" or \"1m 30s\""
-            ),
+            DurationError::NumberOverflow => {
+                format!("`{option}` is out of range: use a shorter duration, in whole nanoseconds")
+            }
+            _ => format!("`{option}` is not a duration: write one such as \"250ms\" or \"1m 30s\""),
         };
         Error::new(text.span(), problem)
     })

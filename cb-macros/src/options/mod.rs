@@ -1,10 +1,12 @@
 //! Reads what is between the attribute's parentheses.
 
+mod form;
 mod literal;
 mod names;
+#[cfg(test)]
+mod tests;
 
-pub use literal::Value;
-use literal::ungrouped;
+pub use literal::{Value, ungrouped};
 use names::Kind;
 pub use names::Unit;
 use syn::ext::IdentExt;
@@ -14,6 +16,7 @@ use syn::{Error, Expr, ExprClosure, Ident, Lit, Token};
 /// One `option = value`.
 struct Given {
     option: Ident,
+    kind: Kind,
     expr: Expr,
 }
 
@@ -73,47 +76,29 @@ impl Options {
         self.given.iter().find(|given| given.option == option)
     }
 
+    /// Each option that is evaluated at compile time, with its value.
+    pub fn constants(&self) -> impl Iterator<Item = (&Ident, &Expr)> {
+        (self.given.iter())
+            .filter(|given| matches!(given.kind, Kind::Name | Kind::Setting(..)))
+            .map(|given| (&given.option, ungrouped(&given.expr)))
+    }
+
+    /// Those of `is_failure`, `classify` and `retry_if` that are closures, and so see the arguments.
+    pub fn rule_closures(&self) -> impl Iterator<Item = &ExprClosure> {
+        self.given.iter().filter_map(|given| match (given.kind, ungrouped(&given.expr)) {
+            (Kind::Rule(_), Expr::Closure(closure)) => Some(closure),
+            _ => None,
+        })
+    }
+
     fn add(&mut self, option: Ident, kind: Kind, expr: Expr) -> syn::Result<()> {
-        let problem = match (kind, ungrouped(&expr)) {
-            (Kind::Setting(variant, unit), _) => {
-                self.settings.push(Setting {
-                    variant,
-                    value: literal::value(&option, unit, &expr)?,
-                    written: expr.clone(),
-                });
-                None
-            }
-            (Kind::Name, Expr::Lit(_)) if string(&expr).is_none() => {
-                Some("`name` is a string, such as \"payments\"".to_owned())
-            }
-            (Kind::Key, Expr::Closure(_)) => {
-                Some("`key` is an expression over the arguments: drop the `|..|`".to_owned())
-            }
-            (Kind::Name | Kind::Key, _) | (Kind::Fallback | Kind::Function, Expr::Closure(_)) => {
-                None
-            }
-            (Kind::Fallback | Kind::Function | Kind::Path, Expr::Path(_)) => None,
-            (Kind::Fallback | Kind::Function | Kind::Path, _) => Some(match string(&expr) {
-                Some(path) => {
-                    format!("`{option}` takes a path, not a string: write `{option} = {path}`")
-                }
-                None if kind == Kind::Path => {
-                    "`crate` takes the path to cb-core, such as `::breakers`".to_owned()
-                }
-                None if kind == Kind::Fallback => {
-                    "`fallback` takes a function's path, or a closure such as `|cause| Ok(0)`"
-                        .to_owned()
-                }
-                None => format!("`{option}` takes a function's path or a closure"),
-            }),
-            (Kind::Choice(choices @ [first, second]), _) => string(&expr)
-                .is_none_or(|choice| !choices.contains(&choice.as_str()))
-                .then(|| format!("`{option}` is either \"{first}\" or \"{second}\"")),
-        };
-        if let Some(problem) = problem {
+        if let Kind::Setting(variant, unit) = kind {
+            let value = literal::value(&option, unit, &expr)?;
+            self.settings.push(Setting { variant, value, written: expr.clone() });
+        } else if let Some(problem) = form::problem(&option, kind, ungrouped(&expr)) {
             return Err(Error::new_spanned(expr, problem));
         }
-        self.given.push(Given { option, expr });
+        self.given.push(Given { option, kind, expr });
         Ok(())
     }
 }
@@ -145,15 +130,16 @@ impl Parse for Options {
                 return Err(input.error("a percentage goes in quotes, as in \"50%\""));
             }
             options.add(option, kind, input.parse()?)?;
-            if !input.is_empty() {
-                input.parse::<Token![,]>()?;
+            if !input.is_empty() && input.parse::<Token![,]>().is_err() {
+                return Err(input.error("options are separated by commas: add `,` before this"));
             }
         }
         Ok(options)
     }
 }
 
-fn string(expr: &Expr) -> Option<String> {
+/// The text of `expr`, if it is a string literal.
+pub fn string(expr: &Expr) -> Option<String> {
     match ungrouped(expr) {
         Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => Some(text.value()),
         _ => None,

@@ -10,8 +10,8 @@ pub enum Kind {
     Name,
     Key,
     Fallback,
-    /// A path or a closure.
-    Function,
+    /// A path, or a closure whose one parameter is best called this.
+    Rule(&'static str),
     /// One of two strings; the first is the default.
     Choice([&'static str; 2]),
     Path,
@@ -26,7 +26,7 @@ pub enum Unit {
 }
 
 /// Each option, with the names that other libraries have for it.
-const OPTIONS: &[(&str, Kind, &[&str])] = &[
+pub const OPTIONS: &[(&str, Kind, &[&str])] = &[
     ("name", Kind::Name, &["id", "command_key"]),
     (
         "threshold",
@@ -111,17 +111,17 @@ const OPTIONS: &[(&str, Kind, &[&str])] = &[
     ),
     ("backoff", Kind::Setting("Backoff", Unit::Time), &["delay", "base_delay", "wait_duration"]),
     ("max_backoff", Kind::Setting("MaxBackoff", Unit::Time), &["max_delay"]),
-    ("retry_if", Kind::Function, &["retry_on", "should_retry"]),
+    ("retry_if", Kind::Rule("failure"), &["retry_on", "should_retry"]),
     ("retry_counts", Kind::Choice(["attempts", "calls"]), &[]),
     ("key", Kind::Key, &["partition", "breaker_id"]),
     ("fallback", Kind::Fallback, &["fallback_method", "fallback_function", "fallback_fn"]),
     ("fallback_on", Kind::Choice(["rejection", "failure"]), &[]),
     (
         "is_failure",
-        Kind::Function,
+        Kind::Rule("error"),
         &["should_handle", "expected_exception", "record_exceptions", "failure_predicate"],
     ),
-    ("classify", Kind::Function, &["classifier", "failure_classifier"]),
+    ("classify", Kind::Rule("result"), &["classifier", "failure_classifier"]),
     ("crate", Kind::Path, &[]),
 ];
 
@@ -143,7 +143,9 @@ fn unknown(name: &Ident) -> Error {
         .min_by_key(|&(distance, _)| distance)
         .filter(|&(distance, _)| distance <= given.len().div_ceil(3));
     let fix = if let Some((_, option)) = nearest {
-        format!("did you mean `{option}`?")
+        let is_one_more = *option == "retries" && given.ends_with("maxattempts");
+        let caveat = if is_one_more { " It does not count the first attempt" } else { "" };
+        format!("did you mean `{option}`?{caveat}")
     } else {
         let all: Vec<_> = OPTIONS.iter().map(|&(option, ..)| option).collect();
         format!("the options are {}", all.join(", "))

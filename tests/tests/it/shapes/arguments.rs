@@ -178,3 +178,22 @@ fn functions_made_by_macro_rules_work() {
     assert_eq!(now(half(0, 10)), Err(Error::Down));
     assert_eq!(now(half(7, 10)), Ok(7));
 }
+
+#[test]
+fn a_unit_struct_is_a_pattern_and_not_a_name() {
+    struct Admin;
+
+    #[circuit_breaker(name = "args.unit", fallback = refuse)]
+    fn purge(Admin: Admin) -> Result<u8, Error> {
+        Ok(1)
+    }
+
+    fn refuse(_: Admin) -> Result<u8, Error> {
+        Err(Error::Declined)
+    }
+
+    let _sandbox = sandbox();
+    assert_eq!(purge(Admin), Ok(1));
+    breaker("args.unit").set_mode(Mode::ForcedOpen);
+    assert_eq!(purge(Admin), Err(Error::Declined));
+}

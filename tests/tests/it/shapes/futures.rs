@@ -159,3 +159,18 @@ fn the_plain_breaker_runs_on_another_executor() {
     assert_eq!((answer, sent), (Ok(7), Ok(())));
     assert_eq!(breaker("futures.executor").snapshot().successes, 1);
 }
+
+#[test]
+fn an_async_block_is_found_behind_return_and_a_cast() {
+    type Answer = BoxFuture<'static, Result<u8, Error>>;
+
+    #[circuit_breaker(name = "futures.returned")]
+    #[expect(clippy::needless_return)]
+    fn returned(n: u8) -> Answer {
+        return Box::pin(async move { Ok(n) }) as Answer;
+    }
+
+    let _sandbox = sandbox();
+    assert_eq!(now(returned(1)), Ok(1));
+    assert_eq!(breaker("futures.returned").snapshot().successes, 1);
+}

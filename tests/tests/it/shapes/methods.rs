@@ -117,3 +117,17 @@ fn a_retry_reborrows_mut_self_and_clones_self() {
     assert_eq!(counter, Counter(2));
     assert_eq!(now(Counter(0).bump_copy()), Err(Error::Down));
 }
+
+impl Counter {
+    #[circuit_breaker(retries = 1, backoff = "0s")]
+    fn describe(&mut self) -> Result<Vec<String>, Error> {
+        let count = self.bump()?;
+        Ok(vec![format!("{self:?} {{self}} {count}"), "{self}".to_owned()])
+    }
+}
+
+#[test]
+fn a_retried_method_can_name_self_in_a_format_string() {
+    let _sandbox = sandbox();
+    assert_eq!(Counter(0).describe().unwrap(), ["Counter(2) {self} 2", "{self}"]);
+}

@@ -3,7 +3,9 @@
 mod arguments;
 mod drop_order;
 mod futures;
+mod lints;
 mod methods;
+mod options;
 mod results;
 mod stacking;
 mod traits;

@@ -1,0 +1,10 @@
+use cb_core::circuit_breaker;
+
+struct StockError;
+
+#[circuit_breaker(timeout = "1s", retries = 2)]
+async fn fetch(id: u32) -> Result<u32, StockError> {
+    Ok(id)
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use cb_core::circuit_breaker;
+
+#[circuit_breaker]
+struct Stock;
+
+fn main() {}

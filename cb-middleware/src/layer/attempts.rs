@@ -7,7 +7,7 @@ use cb_core::driver::{Attempt, Call, Limits, Once, Retries, Retry, Start, Turn};
 use cb_core::{Breaker, BreakerError, Outcome};
 use tower_service::Service;
 
-use super::exchange::Unsent;
+use super::unsent::Unsent;
 use crate::rules::Replay;
 
 type Ended<S, Request, L> = Attempt<

@@ -1,7 +1,9 @@
 use std::fmt;
+use std::future::poll_fn;
+use std::hint::cold_path;
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
 
 use cb_core::driver::{Attempt, Call, Limits, Turn};
@@ -9,17 +11,19 @@ use cb_core::{Breaker, CallError};
 use tower_service::Service;
 
 use super::Attempts;
-use super::exchange::{Exchange, Unsent};
+use super::unsent::Unsent;
 use crate::rules::{Classify, Errors, Fallback};
 
-const ENDED: &str = "a `ResponseFuture` was polled after it ended";
+pub(super) const ENDED: &str = "a `ResponseFuture` was polled after it ended";
 
 pin_project_lite::pin_project! {
     #[project = Projected]
-    pub(super) enum Step<S: Service<Request>, Request, Alarm> {
+    pub(super) enum Step<S: Service<Request>, Request> {
         /// In a backoff or in the bulkhead's queue.
         Waiting { turn: Option<Turn>, unsent: Option<Box<Unsent<S, Request>>> },
-        Running { #[pin] exchange: Exchange<S, Request>, #[pin] alarm: Alarm },
+        /// Admitted, and waiting for the service to be ready. The timeout covers this too.
+        Readying { unsent: Option<Box<Unsent<S, Request>>> },
+        Sent { #[pin] response: S::Future },
         Answered { answer: Option<Result<S::Response, CallError<S::Error>>> },
     }
 }
@@ -36,7 +40,9 @@ pin_project_lite::pin_project! {
     {
         // Before `call`, so that the request is gone by the time its place is free.
         #[pin]
-        pub(super) step: Step<S, Request, L::Alarm>,
+        pub(super) step: Step<S, Request>,
+        #[pin]
+        pub(super) alarm: L::Alarm,
         pub(super) call: Call<Breaker, L, A::Retries>,
         pub(super) spare: A::Spare,
         pub(super) classify: C,
@@ -61,19 +67,13 @@ where
         let mut this = self.project();
         let call = this.call;
         let answer = loop {
-            match this.step.as_mut().project() {
-                Projected::Running { exchange, alarm } => {
-                    let ended = ready!(call.poll_body(exchange, alarm, cx));
-                    this.step.set(Step::Answered { answer: None });
-                    let attempt = Attempt::new(ended).classify(|r| this.classify.classify(r));
-                    match A::settle(call, attempt, this.spare) {
-                        ControlFlow::Break(last) => break this.fallback.attempted(call, last),
-                        ControlFlow::Continue(next) => {
-                            this.step.set(Step::Waiting { turn: None, unsent: Some(next) });
-                        }
-                    }
+            let ended = match this.step.as_mut().project() {
+                Projected::Sent { response } => {
+                    ready!(call.poll_body(response, this.alarm.as_mut(), cx))
                 }
+                Projected::Answered { answer } => break answer.take().expect(ENDED),
                 Projected::Waiting { turn, unsent } => {
+                    cold_path();
                     let admission = ready!(call.poll_admit(turn, cx));
                     let unsent = unsent.take().expect(ENDED);
                     if let Err(rejection) = admission {
@@ -83,10 +83,29 @@ where
                         };
                     }
                     *this.spare = A::spare(&unsent.service, &unsent.request);
-                    let exchange = Exchange::Readying { unsent: Some(unsent) };
-                    this.step.set(Step::Running { exchange, alarm: L::Alarm::default() });
+                    this.alarm.set(L::Alarm::default());
+                    this.step.set(Step::Readying { unsent: Some(unsent) });
+                    continue;
                 }
-                Projected::Answered { answer } => break answer.take().expect(ENDED),
+                Projected::Readying { unsent } => {
+                    cold_path();
+                    let send = pin!(poll_fn(|cx| Unsent::poll_send(unsent, cx)));
+                    match ready!(call.poll_body(send, this.alarm.as_mut(), cx)) {
+                        Ok(Ok(response)) => {
+                            this.step.set(Step::Sent { response });
+                            continue;
+                        }
+                        Ok(Err(error)) => Ok(Err(error)),
+                        Err(expired) => Err(expired),
+                    }
+                }
+            };
+            let attempt = Attempt::new(ended).classify(|result| this.classify.classify(result));
+            match A::settle(call, attempt, this.spare) {
+                ControlFlow::Break(last) => break this.fallback.attempted(call, last),
+                ControlFlow::Continue(next) => {
+                    this.step.set(Step::Waiting { turn: None, unsent: Some(next) });
+                }
             }
         };
         Poll::Ready(answer.or_else(|error| match error {

@@ -1,10 +1,11 @@
 //! The tower layer, its service and its future.
 
 mod attempts;
-mod exchange;
 mod future;
+mod lend;
 mod options;
 mod service;
+mod unsent;
 
 use std::marker::PhantomData;
 

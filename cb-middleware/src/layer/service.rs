@@ -8,8 +8,9 @@ use cb_core::{Breaker, BreakerError};
 use tower_service::Service;
 
 use super::attempts::Begun;
-use super::exchange::{Exchange, Unsent};
 use super::future::Step;
+use super::lend::lend;
+use super::unsent::Unsent;
 use super::{Attempts, BreakerLayer, Queued, ResponseFuture};
 use crate::rules::{
     CallErrors, Classify, Errors, EveryFailure, Fallback, Key, NoFallback, Readiness, Unkeyed,
@@ -117,28 +118,37 @@ where
     #[inline]
     fn call(&mut self, request: Request) -> Self::Future {
         let Self { inner, layer: BreakerLayer { protection, .. }, rejection, .. } = self;
-        let mut call = protection.call(&request);
         let mut spare = A::Spare::default();
-        let begun = match rejection.take() {
-            Some(rejection) => Begun::Rejected(rejection),
-            None => A::begin(&mut call, inner),
-        };
-        let step = match begun {
-            Begun::Admitted => {
-                spare = A::spare(inner, &request);
-                let response = call.prepare(|| inner.call(request));
-                Step::Running { exchange: Exchange::Sent { response }, alarm: L::Alarm::default() }
+        let (call, step) = lend(protection.call(&request), |call| {
+            let begun = match rejection.take() {
+                Some(rejection) => Begun::Rejected(rejection),
+                None => A::begin(call, inner),
+            };
+            match begun {
+                Begun::Admitted => {
+                    spare = A::spare(inner, &request);
+                    let response = call.prepare(|| inner.call(request));
+                    Step::Sent { response }
+                }
+                Begun::Rejected(rejection) => Step::Answered {
+                    answer: Some(protection.fallback.rejected(call, rejection, request)),
+                },
+                Begun::Waiting(turn, service) => Step::Waiting {
+                    turn: Some(turn),
+                    unsent: Some(Box::new(Unsent { service, request })),
+                },
             }
-            Begun::Rejected(rejection) => Step::Answered {
-                answer: Some(protection.fallback.rejected(&call, rejection, request)),
-            },
-            Begun::Waiting(turn, service) => Step::Waiting {
-                turn: Some(turn),
-                unsent: Some(Box::new(Unsent { service, request })),
-            },
-        };
+        });
         let (classify, fallback) = (protection.classify.clone(), protection.fallback.clone());
-        ResponseFuture { step, call, spare, classify, fallback, errors: PhantomData }
+        ResponseFuture {
+            step,
+            alarm: L::Alarm::default(),
+            call,
+            spare,
+            classify,
+            fallback,
+            errors: PhantomData,
+        }
     }
 }
 

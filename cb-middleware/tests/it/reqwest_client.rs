@@ -1,9 +1,10 @@
 //! The reqwest middleware, against an axum server.
 
 use cb_core::{ErrorKind, State};
-use cb_middleware::{BreakerMiddleware, breaker_error};
+use cb_middleware::{BreakerLayer, BreakerMiddleware, breaker_error};
 use reqwest::Body;
 use reqwest_middleware::{ClientBuilder, ClientWithMiddleware, Middleware, RequestBuilder};
+use tower::{Layer, ServiceExt};
 
 use crate::support::{BRIEF, Backend, COOLDOWN, SECOND, breaker, closed_port, plain_reqwest};
 
@@ -149,4 +150,16 @@ async fn fallback_answers_a_rejected_request() {
     let response = client.get(backend.url("/rates")).send().await.unwrap();
 
     assert_eq!(response.text().await.unwrap(), "cached /rates");
+}
+
+#[tokio::test]
+async fn layer_takes_reqwests_client_as_a_service() {
+    let backend = Backend::start().await;
+    let layer = BreakerLayer::http(breaker(9)).per_host().retries(5).backoff(BRIEF / 10);
+    let service = layer.build().unwrap().layer(plain_reqwest());
+    let request = plain_reqwest().get(backend.url("/third-time")).build().unwrap();
+
+    assert_eq!(service.clone().oneshot(request).await.unwrap().status(), 200);
+
+    assert_eq!(service.breaker().keyed(&backend.address.to_string()).snapshot().retries, 2);
 }

@@ -11,7 +11,7 @@ use http::{Request, Response};
 use tokio::time::{Instant, sleep};
 use tower::limit::ConcurrencyLimit;
 use tower::util::BoxCloneService;
-use tower::{Layer, ServiceExt, service_fn};
+use tower::{Layer, Service, ServiceExt, service_fn};
 
 use crate::support::{Count, Order, SECOND, breaker, obedient};
 
@@ -123,4 +123,18 @@ async fn retry_counts_decides_how_many_attempts_feed_the_circuit() {
 
         assert_eq!((backend.state(), calls.get()), (state, attempts));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn retry_that_finds_the_service_never_ready_times_out() {
+    let (inner, calls) = obedient();
+    let layer = BreakerLayer::builder(breaker(9)).timeout(SECOND).retries(1).build().unwrap();
+    let mut service = layer.layer(ConcurrencyLimit::new(inner, 1));
+
+    let call = tokio::spawn(service.ready().await.unwrap().call(Order::Fail));
+    // This takes the only permit during the backoff, and keeps it.
+    service.ready().await.unwrap();
+
+    let error = call.await.unwrap().unwrap_err();
+    assert_eq!((error.kind(), calls.get()), (Some(ErrorKind::TimedOut), 1));
 }

@@ -37,7 +37,10 @@ pub mod driver;
 mod error;
 #[doc(hidden)]
 pub mod expansion;
+#[cfg(any(feature = "metrics", feature = "prometheus"))]
+mod metrics;
 mod name;
+mod overrides;
 mod registry;
 mod settings;
 #[cfg(feature = "test-util")]
@@ -50,5 +53,8 @@ pub use cb_macros::circuit_breaker;
 pub use circuit::{Mode, Outcome, Reason, State, Transitions};
 pub use driver::{FallbackOn, Permit, Policy, PolicyBuilder};
 pub use error::{BreakerError, CallError, ErrorKind};
-pub use registry::{Builder, Registry, registry};
+#[cfg(any(feature = "metrics", feature = "prometheus"))]
+pub use metrics::Metrics;
+pub use overrides::{Origin, Overrides};
+pub use registry::{Builder, Description, Function, InForce, Registry, Source, registry};
 pub use settings::{ConfigError, Place, RetryCounts, Setting, Settings, Value, Window};

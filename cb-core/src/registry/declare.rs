@@ -62,16 +62,18 @@ impl Registry {
         let entry = self.entry(&mut entries, name);
         entry.agrees_with(&declaration)?;
         if stated.configures_breaker() && entry.leader().is_none() {
+            let fault = stated.under(&entry.overrides.stated()).fault();
+            entry.overrides.blame(entry.breaker.name(), fault)?;
             entry.add(declaration);
         }
+        entry.registered = true;
         Ok(entry.breaker.clone())
     }
 
     fn entry<'a>(&self, entries: &'a mut Entries, name: String) -> &'a mut Entry {
         entries.by_name.entry(name).or_insert_with_key(|name| {
             let new = if self.0.permanent { Breaker::new_permanent } else { Breaker::new };
-            let breaker = new(name, Settings::default(), self.family());
-            Entry { breaker, declarations: Vec::new(), overrides: Stated::NONE }
+            Entry::new(new(name, Settings::default(), self.family()))
         })
     }
 }

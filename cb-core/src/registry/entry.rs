@@ -1,5 +1,6 @@
 //! One name in the registry: its breaker, and the places that declare it.
 
+use crate::overrides::Layer;
 use crate::settings::Stated;
 use crate::{Breaker, ConfigError, Place};
 
@@ -17,10 +18,16 @@ pub(super) struct Entry {
     pub(super) breaker: Breaker,
     /// Sorted by place, so that nothing depends on which is called first.
     pub(super) declarations: Vec<Declaration>,
-    pub(super) overrides: Stated,
+    /// Whether a builder has handed the breaker out, perhaps for a policy that the registry can't see.
+    pub(super) registered: bool,
+    pub(super) overrides: Layer,
 }
 
 impl Entry {
+    pub(super) fn new(breaker: Breaker) -> Self {
+        Self { breaker, declarations: Vec::new(), registered: false, overrides: Layer::default() }
+    }
+
     pub(super) fn add(&mut self, declaration: Declaration) {
         let index = self.declarations.partition_point(|known| known.place <= declaration.place);
         self.declarations.insert(index, declaration);
@@ -32,10 +39,16 @@ impl Entry {
         self.declarations.iter().find(|declaration| declaration.stated.configures_breaker())
     }
 
-    /// Puts the leader's settings in force. Listeners hear of any change at the breaker's next use.
+    /// What the code states.
+    pub(super) fn declared(&self) -> &Stated {
+        self.leader().map_or(&Stated::NONE, |leader| &leader.stated)
+    }
+
+    /// Puts the leader's settings in force, under the overrides. Listeners hear of any change at the
+    /// breaker's next use.
     pub(super) fn configure(&self) {
-        let stated = self.leader().map_or(&Stated::NONE, |leader| &leader.stated);
-        self.breaker.shell().configure(stated.settings(), &self.overrides);
+        let overrides = self.overrides.stated();
+        self.breaker.shell().configure(self.declared().under(&overrides).settings(), &overrides);
     }
 
     /// Whether `declaration` gives no settings or the leader's.

@@ -1,7 +1,9 @@
 //! Finding breakers by name.
 
+mod apply;
 mod builder;
 mod declare;
+mod describe;
 mod entry;
 mod site;
 
@@ -10,6 +12,7 @@ use std::fmt;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 pub use builder::Builder;
+pub use describe::{Description, Function, InForce, Source};
 use entry::Entry;
 use once_cell::sync::Lazy;
 pub use site::Site;

@@ -1,7 +1,8 @@
 use std::fmt;
 use std::panic::Location;
 
-use super::{Setting, Stated};
+use super::{Fault, Setting, Stated};
+use crate::Origin;
 
 /// Settings that cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -36,18 +37,29 @@ pub enum ConfigError {
         /// The place that disagrees.
         second: Place,
     },
+    /// [`Overrides`](crate::Overrides) cannot be read, or do not fit the registry.
+    #[error("{origin}: {problem}")]
+    Override {
+        /// Where the mistake is.
+        origin: Origin,
+        /// What is wrong, and how to fix it.
+        problem: String,
+    },
+    /// [`Overrides`](crate::Overrides) are larger than 1 MiB.
+    #[error("the overrides are larger than 1 MiB: check that this is the right input")]
+    TooLarge,
 }
 
 impl Stated {
     /// Applies the limits at run time, for the breaker called `name`.
     pub(crate) fn validate(&self, name: &str) -> Result<(), ConfigError> {
-        self.fault().map_or(Ok(()), |fault| {
-            Err(ConfigError::Invalid {
-                name: name.to_owned(),
-                setting: fault.setting,
-                problem: fault.problem,
-            })
-        })
+        self.fault().map_or(Ok(()), |fault| Err(fault.error(name)))
+    }
+}
+
+impl Fault {
+    pub(crate) fn error(self, name: &str) -> ConfigError {
+        ConfigError::Invalid { name: name.to_owned(), setting: self.setting, problem: self.problem }
     }
 }
 

@@ -13,6 +13,18 @@ pub(crate) struct Fault {
     pub(crate) problem: &'static str,
 }
 
+impl Fault {
+    /// The setting that the blamed one was compared with, if any.
+    pub(crate) const fn compared_with(self) -> Option<Setting> {
+        match self.setting {
+            Setting::MinCalls => Some(Setting::Window),
+            Setting::MaxCooldown => Some(Setting::Cooldown),
+            Setting::MaxBackoff => Some(Setting::Backoff),
+            _ => None,
+        }
+    }
+}
+
 const fn blame(setting: Setting, problem: &'static str) -> Fault {
     Fault { setting, problem }
 }
@@ -76,7 +88,7 @@ impl Stated {
         None
     }
 
-    const fn retry_mismatch(&self) -> Option<Fault> {
+    pub(crate) const fn retry_mismatch(&self) -> Option<Fault> {
         use Setting::{Backoff, MaxBackoff, Retries};
         if self.has(Backoff) && !self.has(Retries) {
             return Some(blame(Backoff, "`backoff` needs `retries`: add how many, such as 2"));
@@ -87,6 +99,11 @@ impl Stated {
                 "`max_backoff` needs `retries`: add how many, such as 2",
             ));
         }
+        self.backoff_mismatch()
+    }
+
+    pub(crate) const fn backoff_mismatch(&self) -> Option<Fault> {
+        use Setting::{Backoff, MaxBackoff};
         if let (Some(first), Some(max)) = (self.time(Backoff), self.time(MaxBackoff))
             && max.as_nanos() < first.as_nanos()
         {
@@ -99,7 +116,8 @@ impl Stated {
     }
 }
 
-const fn out_of_range(setting: Setting, value: Value) -> Option<&'static str> {
+/// What is wrong with `value`, whatever the other settings are.
+pub(crate) const fn out_of_range(setting: Setting, value: Value) -> Option<&'static str> {
     match (setting, value) {
         (Setting::Retries | Setting::MaxWait | Setting::Backoff | Setting::MaxBackoff, _) => None,
         (Setting::Window, Value::Count(calls)) if calls > MAX_WINDOW_CALLS => Some(

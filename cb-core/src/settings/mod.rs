@@ -1,6 +1,7 @@
 //! What can be configured, its defaults and its limits.
 
 mod error;
+mod layering;
 mod limits;
 mod plan;
 mod setting;
@@ -9,7 +10,7 @@ mod stated;
 use std::time::Duration;
 
 pub use error::{ConfigError, Place};
-pub(crate) use limits::{MAX_NAME_BYTES, name_fault};
+pub(crate) use limits::{Fault, MAX_NAME_BYTES, name_fault, out_of_range};
 pub use plan::{Plan, RetryCounts};
 pub use setting::{Setting, Value};
 pub use stated::Stated;
@@ -44,6 +45,30 @@ pub struct Settings {
     pub max_wait: Duration,
     /// The most keyed breakers under this name.
     pub max_keys: u32,
+}
+
+impl Settings {
+    /// The value of `setting`, or `None` if it belongs to single functions.
+    #[must_use]
+    pub fn get(&self, setting: Setting) -> Option<Value> {
+        let value = match setting {
+            Setting::Threshold => self.threshold.map(Value::Count),
+            Setting::FailureRate => self.failure_rate.map(Value::Percent),
+            Setting::Window => Some(self.window.into()),
+            Setting::MinCalls => Some(Value::Count(self.min_calls)),
+            Setting::SlowCall => self.slow_call.map(Value::Time),
+            Setting::Cooldown => Some(Value::Time(self.cooldown)),
+            Setting::MaxCooldown => self.max_cooldown.map(Value::Time),
+            Setting::Probes => Some(Value::Count(self.probes)),
+            Setting::SuccessThreshold => Some(Value::Count(self.success_threshold)),
+            Setting::RampUp => self.ramp_up.map(Value::Time),
+            Setting::MaxConcurrent => self.max_concurrent.map(Value::Count),
+            Setting::MaxWait => Some(Value::Time(self.max_wait)),
+            Setting::MaxKeys => Some(Value::Count(self.max_keys)),
+            _ => return None,
+        };
+        Some(value.unwrap_or(Value::Off))
+    }
 }
 
 impl Default for Settings {

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::{Setting, Stated};
+use super::{Setting, Stated, Value};
 
 const DEFAULT_BACKOFF: Duration = Duration::from_millis(100);
 const DEFAULT_MAX_BACKOFF: Duration = Duration::from_secs(10);
@@ -48,6 +48,18 @@ impl Plan {
     /// A stated `backoff` above the default limit raises that limit: it would be ignored otherwise.
     pub(crate) fn max_backoff(&self) -> Duration {
         self.max_backoff.unwrap_or(DEFAULT_MAX_BACKOFF.max(self.backoff()))
+    }
+
+    /// The value of `setting`, if this plan has a use for it.
+    pub(crate) fn get(&self, setting: Setting) -> Option<Value> {
+        match setting {
+            Setting::Timeout => self.timeout.map(Value::Time),
+            Setting::Deadline => self.deadline.map(Value::Time),
+            Setting::Retries => self.retries.map(Value::Count),
+            Setting::Backoff => self.retries.map(|_| Value::Time(self.backoff())),
+            Setting::MaxBackoff => self.retries.map(|_| Value::Time(self.max_backoff())),
+            _ => None,
+        }
     }
 
     /// This plan under `overrides`, which change what it declares and add nothing.

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::time::Duration;
 
 use super::Window;
@@ -93,6 +94,18 @@ pub enum Value {
     Time(Duration),
     /// The rule is turned off.
     Off,
+}
+
+/// As it is written in an override: `5`, `50%`, `1m 30s` or `off`.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Count(count) => write!(f, "{count}"),
+            Self::Percent(percent) => write!(f, "{percent}%"),
+            Self::Time(time) => write!(f, "{}", humantime::format_duration(time)),
+            Self::Off => f.write_str("off"),
+        }
+    }
 }
 
 impl From<Window> for Value {

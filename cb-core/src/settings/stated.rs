@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::{Setting, Settings, Value, Window};
 
-const DEFAULT_THRESHOLD: u32 = 5;
+pub(super) const DEFAULT_THRESHOLD: u32 = 5;
 const DEFAULT_WINDOW: u32 = 100;
 const DEFAULT_MIN_CALLS: u32 = 10;
 const DEFAULT_COOLDOWN: Duration = Duration::from_secs(30);

@@ -1,0 +1,127 @@
+//! Every series, written once for both exporters.
+
+use Sample::{Level, Real, Total};
+
+use crate::{Mode, Snapshot, State};
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Counter,
+    Gauge,
+}
+
+/// A counter's samples are all `Total`s, and a gauge's never are.
+#[derive(Clone, Copy)]
+pub(super) enum Sample {
+    Total(u64),
+    Level(u64),
+    Real(f64),
+}
+
+/// Takes a sample, with its labels other than `name` and `key`.
+type Emit<'a> = &'a mut dyn FnMut(&[(&'static str, &'static str)], Sample);
+type Read = fn(&Snapshot, Emit<'_>);
+
+pub(super) struct Series {
+    pub(super) name: &'static str,
+    pub(super) help: &'static str,
+    pub(super) kind: Kind,
+    pub(super) read: Read,
+}
+
+const fn counter(name: &'static str, help: &'static str, read: Read) -> Series {
+    Series { name, help, kind: Kind::Counter, read }
+}
+
+const fn gauge(name: &'static str, help: &'static str, read: Read) -> Series {
+    Series { name, help, kind: Kind::Gauge, read }
+}
+
+/// For a name, and on request for each key.
+pub(super) const PER_CIRCUIT: &[Series] = &[
+    gauge(
+        "state",
+        "1 for the state that the circuit is in, and 0 for the others.",
+        |snapshot, emit| {
+            for state in State::ALL {
+                emit(&[("state", state.as_str())], Level((snapshot.state == state).into()));
+            }
+        },
+    ),
+    gauge(
+        "mode",
+        "1 for the mode that the breaker is in, and 0 for the others.",
+        |snapshot, emit| {
+            for mode in Mode::ALL {
+                emit(&[("mode", mode.as_str())], Level((snapshot.mode == mode).into()));
+            }
+        },
+    ),
+    counter("calls", "Attempts, by their result.", |snapshot, emit| {
+        emit(&[("result", "success")], Total(snapshot.successes));
+        emit(&[("result", "failure")], Total(snapshot.failures));
+        emit(&[("result", "rejected")], Total(snapshot.rejected));
+        emit(&[("result", "ignored")], Total(snapshot.ignored));
+        emit(&[("result", "cancelled")], Total(snapshot.cancelled));
+    }),
+    counter("state_transitions", "Changes of state.", |snapshot, emit| {
+        for from in State::ALL {
+            for to in State::ALL.into_iter().filter(|&to| to != from) {
+                let count = snapshot.transitions.count(from, to);
+                emit(&[("from", from.as_str()), ("to", to.as_str())], Total(count));
+            }
+        }
+    }),
+    counter("fallbacks", "Calls that a fallback answered.", |snapshot, emit| {
+        emit(&[], Total(snapshot.fallbacks));
+    }),
+    counter("timeouts", "Attempts cut short by a timeout or a deadline.", |snapshot, emit| {
+        emit(&[], Total(snapshot.timeouts));
+    }),
+    counter("slow_calls", "Attempts that outlasted slow_call.", |snapshot, emit| {
+        emit(&[], Total(snapshot.slow));
+    }),
+    counter("retries", "Attempts after the first of a call.", |snapshot, emit| {
+        emit(&[], Total(snapshot.retries));
+    }),
+    gauge(
+        "failure_ratio",
+        "Share of failures in the window, or 0 if no rate counts.",
+        |snapshot, emit| {
+            emit(&[], Real(snapshot.failure_rate.unwrap_or_default() / 100.0));
+        },
+    ),
+    gauge("unhealthy_seconds", "Time since the circuit was last closed.", |snapshot, emit| {
+        emit(&[], Real(snapshot.unhealthy_for().unwrap_or_default().as_secs_f64()));
+    }),
+    gauge("bulkhead_in_flight", "Bulkhead places in use.", |snapshot, emit| {
+        emit(&[], Level(snapshot.in_flight));
+    }),
+    gauge("bulkhead_queued", "Calls that wait for a bulkhead place.", |snapshot, emit| {
+        emit(&[], Level(snapshot.queued));
+    }),
+    gauge(
+        "bulkhead_limit",
+        "Places in the bulkhead, for each key; 0 if there is none.",
+        |snapshot, emit| {
+            emit(&[], Level(snapshot.settings.max_concurrent.unwrap_or_default().into()));
+        },
+    ),
+];
+
+/// For a name alone.
+pub(super) const PER_NAME: &[Series] = &[
+    gauge("keys", "Keyed breakers under the name.", |snapshot, emit| {
+        emit(&[], Level(snapshot.keys));
+    }),
+    gauge("open_keys", "Keys whose circuit is open or half-open.", |snapshot, emit| {
+        emit(&[], Level(snapshot.open_keys));
+    }),
+    counter(
+        "unprotected_calls",
+        "Calls that passed because max_keys left no room.",
+        |snapshot, emit| {
+            emit(&[], Total(snapshot.unprotected));
+        },
+    ),
+];

@@ -1,0 +1,46 @@
+//! See and steer a service's circuit breakers over HTTP: an axum router to nest under any path.
+//!
+//! ```no_run
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let admin = cb_admin::Admin::new().router()?;
+//! let app = axum::Router::new().nest_service("/breakers", admin);
+//! axum::serve(tokio::net::TcpListener::bind("127.0.0.1:9000").await?, app).await?;
+//! # Ok(()) }
+//! ```
+//!
+//! | Route | Gives |
+//! |---|---|
+//! | `GET /` | The live dashboard |
+//! | `GET /metrics` | Prometheus's text format |
+//! | `GET /health` | 200, unless a [critical](Admin::critical) circuit is open |
+//! | `GET /api/breakers` | Snapshots, unhealthy ones first |
+//! | `GET /api/breaker?name=` | One name's settings, functions and keys |
+//! | `GET /api/transitions` | Recent changes of state |
+//! | `POST /api/control` | Force or reset a circuit. Exists only with a [token](Admin::token) |
+//!
+//! # Who can read
+//! Reading needs no token, and shows names, keys and source paths. Serve the router on a private
+//! port, or behind the service's own authentication.
+
+mod admin;
+mod api;
+mod control;
+mod health;
+mod page;
+mod problem;
+mod traffic;
+mod transitions;
+mod view;
+
+pub use admin::{Admin, SetupError};
+
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../docs/metrics.md")]
+    struct Metrics;
+    #[doc = include_str!("../../docs/overrides.md")]
+    struct Overrides;
+    #[doc = include_str!("../../docs/dashboard.md")]
+    struct Dashboard;
+}

@@ -12,7 +12,7 @@ use crate::{Bench, Case, drive};
 
 #[circuit_breaker(name = "chain", timeout = "1s", retries = 2, max_concurrent = 100)]
 async fn at_once(number: u64) -> Answer {
-    ready(healthy(number)).await
+    healthy(number)
 }
 
 #[circuit_breaker(name = "chain", timeout = "1s", retries = 2)]

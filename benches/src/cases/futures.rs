@@ -25,7 +25,7 @@ pub fn yielding(number: u64) -> impl Future<Output = Answer> {
 
 #[circuit_breaker(name = "async")]
 async fn at_once(number: u64) -> Answer {
-    ready(healthy(number)).await
+    healthy(number)
 }
 
 #[circuit_breaker(name = "async")]

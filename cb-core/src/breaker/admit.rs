@@ -18,21 +18,37 @@ impl Shell {
     #[inline]
     pub(crate) fn pass(&self) -> Option<Ticket> {
         let word = self.gate.word();
-        word.is_clear().then(|| Ticket::passed(word))?
+        if word.is_clear() {
+            return Some(Ticket::passed(word));
+        }
+        std::hint::cold_path();
+        None
     }
 
     /// Answers any call at once.
     #[inline(never)]
     pub(crate) fn admit(&self, entrant: Entrant) -> Answer {
         let word = self.gate.word();
+        // The two common cases call nothing but the clock, and so have few registers to save.
+        if nesting::is_outside_all() {
+            if word.is_passing() && (!word.has_bulkhead() || self.bulkhead.try_enter()) {
+                return Answer::passed(word);
+            }
+            if let Some(nanos_left) = self.gate.refusal(word, &self.clock) {
+                self.count(Counter::Rejected);
+                return Answer::denied_for(Denial::Open, nanos_left);
+            }
+        }
+        self.admit_with_checks(entrant)
+    }
+
+    #[inline(never)]
+    fn admit_with_checks(&self, entrant: Entrant) -> Answer {
+        let word = self.gate.word();
         if nesting::is_inside(self.address())
             && (entrant == Entrant::First || self.state() == State::Closed)
         {
             return Answer::NESTED;
-        }
-        if let Some(nanos_left) = self.gate.refusal(word, &self.clock) {
-            self.count(Counter::Rejected);
-            return Answer::denied_for(Denial::Open, nanos_left);
         }
         if word.has_bulkhead() && !self.bulkhead.try_enter() {
             return self.deny_place(true);

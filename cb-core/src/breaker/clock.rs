@@ -76,9 +76,11 @@ impl Clock {
     #[inline]
     pub(super) fn before(&self, deadline: Time) -> Option<Time> {
         let coarse = self.coarse();
-        if coarse + COARSE_LAG < deadline {
-            return Some(coarse);
-        }
+        if coarse + COARSE_LAG < deadline { Some(coarse) } else { self.precisely_before(deadline) }
+    }
+
+    #[cold]
+    fn precisely_before(&self, deadline: Time) -> Option<Time> {
         Some(self.now()).filter(|&now| now < deadline)
     }
 

@@ -26,8 +26,15 @@ pub struct Breaker(Handle);
 #[derive(Clone)]
 enum Handle {
     /// A breaker in the process's registry is never freed, so calls need not count references.
-    Permanent(&'static Shell),
+    Permanent(&'static Uncounted),
     Counted(Arc<Shell>),
+}
+
+/// Laid out as an `Arc`'s allocation is, so that finding the shell is the same step for both handles.
+#[repr(C)]
+struct Uncounted {
+    in_place_of_counts: [usize; 2],
+    shell: Shell,
 }
 
 impl Breaker {
@@ -37,13 +44,17 @@ impl Breaker {
 
     pub(crate) fn new_permanent(name: &str, settings: Settings, family: Family) -> Self {
         let name = Name::permanent(name);
-        Self(Handle::Permanent(Box::leak(Box::new(Shell::root(name, settings, family)))))
+        let shell = Shell::root(name, settings, family);
+        Self(Handle::Permanent(Box::leak(Box::new(Uncounted {
+            in_place_of_counts: [0; 2],
+            shell,
+        }))))
     }
 
     #[inline]
     pub(crate) fn shell(&self) -> &Shell {
         match &self.0 {
-            Handle::Permanent(shell) => shell,
+            Handle::Permanent(uncounted) => &uncounted.shell,
             Handle::Counted(shell) => shell,
         }
     }

@@ -9,10 +9,13 @@ use crate::settings::MAX_NAME_BYTES;
 /// `#` and 32 hex digits.
 const HASH_BYTES: usize = 33;
 
-/// Writes `text` on the stack. Past 200 bytes, its end is replaced by a hash of the whole.
+/// Writes `text` on the stack for `take`. Past 200 bytes, its end is replaced by a hash of the whole.
 ///
 /// The hash is the same in every process and release, as a shared breaker's key must be.
-pub(crate) fn shorten(text: &(impl fmt::Display + ?Sized)) -> ArrayString<MAX_NAME_BYTES> {
+pub(crate) fn with_shortened<T>(
+    text: &(impl fmt::Display + ?Sized),
+    take: impl FnOnce(&str) -> T,
+) -> T {
     use fmt::Write;
 
     struct Writer {
@@ -26,14 +29,15 @@ pub(crate) fn shorten(text: &(impl fmt::Display + ?Sized)) -> ArrayString<MAX_NA
                 hasher.write(piece.as_bytes());
                 return Ok(());
             }
+            if self.start.try_push_str(piece).is_ok() {
+                return Ok(());
+            }
             let (fits, rest) =
                 piece.split_at(piece.floor_char_boundary(self.start.remaining_capacity()));
             self.start.push_str(fits);
-            if !rest.is_empty() {
-                let hasher = self.hasher.insert(SipHasher13::new());
-                hasher.write(self.start.as_bytes());
-                hasher.write(rest.as_bytes());
-            }
+            let hasher = self.hasher.insert(SipHasher13::new());
+            hasher.write(self.start.as_bytes());
+            hasher.write(rest.as_bytes());
             Ok(())
         }
     }
@@ -41,10 +45,14 @@ pub(crate) fn shorten(text: &(impl fmt::Display + ?Sized)) -> ArrayString<MAX_NA
     // The writer never fails. A `Display` that does is taken at what it wrote.
     let mut writer = Writer { start: ArrayString::new(), hasher: None };
     let _ = write!(writer, "{text}");
-    let Writer { mut start, hasher } = writer;
+    let Writer { start, hasher } = &mut writer;
     if let Some(hasher) = hasher {
         start.truncate(start.floor_char_boundary(MAX_NAME_BYTES - HASH_BYTES));
         let _ = write!(start, "#{:032x}", hasher.finish128().as_u128());
     }
-    start
+    take(start)
+}
+
+pub(crate) fn shorten(text: &(impl fmt::Display + ?Sized)) -> String {
+    with_shortened(text, str::to_owned)
 }

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 use super::eviction::Evictions;
 use super::fleet::Fleet;
 use super::snapshot::Sums;
-use super::{Shell, shorten};
+use super::{Shell, with_shortened};
 use crate::settings::MAX_NAME_BYTES;
 use crate::{Mode, Settings};
 
@@ -53,14 +53,14 @@ impl Keys {
     #[inline]
     pub(super) fn get(&self, key: &str) -> Option<Arc<Shell>> {
         if key.len() > MAX_NAME_BYTES {
-            return self.read().members.get(shorten(key).as_str()).cloned();
+            return with_shortened(key, |key| self.read().members.get(key).cloned());
         }
         self.read().members.get(key).cloned()
     }
 
     #[cold]
     pub(super) fn insert(&self, root: &Shell, key: &str) -> Arc<Shell> {
-        let key = SmolStr::new(shorten(key));
+        let key = with_shortened(key, |key| SmolStr::new(key));
         let mut table = self.write();
         if let Some(member) = table.members.get(&key) {
             return Arc::clone(member);

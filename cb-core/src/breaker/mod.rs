@@ -35,7 +35,7 @@ mod totals;
 pub(crate) use clock::Clock;
 pub(crate) use family::Family;
 pub use handle::Breaker;
-pub(crate) use key::shorten;
+pub(crate) use key::{shorten, with_shortened};
 pub(crate) use listeners::Listeners;
 pub use listeners::{Subscription, Transition};
 pub(crate) use nesting::Scope;

@@ -16,6 +16,10 @@ thread_local! {
 }
 
 #[inline]
+pub(super) fn is_outside_all() -> bool {
+    INNERMOST.with(Cell::get) == 0
+}
+
 pub(super) fn is_inside(breaker: usize) -> bool {
     let innermost = INNERMOST.with(Cell::get);
     innermost != 0

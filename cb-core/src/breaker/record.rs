@@ -9,11 +9,16 @@ use crate::circuit::Admission;
 pub struct Withheld(Admission, Outcome);
 
 impl Shell {
-    /// Ends the attempt that `ticket` admitted, as a success.
+    /// Ends the attempt that `ticket` admitted, with `outcome`.
     #[inline(always)]
-    pub(crate) fn record_success(&self, ticket: Ticket) {
+    pub(crate) fn finish(&self, ticket: Ticket, outcome: Outcome) {
         let word = ticket.word();
-        if !(word.is_plain() && self.gate.word() == word && self.tally.success_on_thread(word)) {
+        if !matches!(outcome, Outcome::Success) {
+            self.record(ticket, Report::Finished(outcome));
+        } else if !(word.is_plain()
+            && self.gate.word() == word
+            && self.tally.success_on_thread(word))
+        {
             self.record_success_with_checks(ticket);
         }
     }

@@ -28,8 +28,9 @@ pub(crate) struct Ticket {
 
 impl Ticket {
     #[inline]
-    pub(super) fn passed(word: Word) -> Option<Self> {
-        Some(Self { bits: NonZeroU64::new(word.0)?, admitted: Time(0) })
+    pub(super) fn passed(word: Word) -> Self {
+        // A passing word has its lowest bit set already.
+        Self { bits: NonZeroU64::MIN | word.0, admitted: Time(0) }
     }
 
     /// Whether the call holds a place in the bulkhead.

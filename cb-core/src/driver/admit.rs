@@ -8,7 +8,6 @@ use super::call::Stage;
 use super::turn::{Turn, Wait};
 use super::{Call, Limits, Retries};
 use crate::breaker::{Answer, Counter, Entrant};
-use crate::circuit::Time;
 use crate::{Breaker, BreakerError};
 
 /// How far [`Call::start`] got.
@@ -79,24 +78,17 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
         Poll::Ready(self.accept(answer))
     }
 
-    /// Admits an attempt at once or rejects it, whatever `max_wait` is.
+    /// Admits the first attempt of a healthy call. Every way to admit begins with this, but an
+    /// `async fn` that tries it first is spared setting up a future.
     #[inline(always)]
-    pub(super) fn admit_now(&mut self) -> Result<(), BreakerError> {
-        if self.pass() {
-            return Ok(());
+    pub fn pass(&mut self) -> bool {
+        if self.retries.pause().is_none()
+            && let Some(ticket) = self.shell().pass()
+        {
+            self.ticket = Some(ticket);
+            return true;
         }
-        let answer = self.shell().give_up(self.shell().admit(Entrant::First));
-        self.accept(answer)
-    }
-
-    /// Admits the first attempt of a healthy call.
-    #[inline(always)]
-    fn pass(&mut self) -> bool {
-        self.ticket = if self.retries.pause().is_none() { self.shell().pass() } else { None };
-        if self.ticket.is_none() {
-            std::hint::cold_path();
-        }
-        self.ticket.is_some()
+        false
     }
 
     /// The breaker's answer, or what must be waited for first.
@@ -121,9 +113,8 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     #[inline(always)]
     fn accept(&mut self, answer: Answer) -> Result<(), BreakerError> {
         self.ticket = Some(answer.ticket().ok_or_else(|| self.shell().rejection(answer))?);
-        self.stage = Stage::Admitted;
         if self.retries.pause().is_some() {
-            self.waiting_since = Time::NEVER;
+            self.stage = Stage::ADMITTED;
             self.retries.forget_failure();
             self.count(Counter::Retries);
         }

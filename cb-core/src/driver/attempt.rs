@@ -76,10 +76,15 @@ impl<T, E, X: Clone + Into<BreakerError>> Attempt<T, E, X> {
         self,
         call: &Call<B, L, R>,
     ) -> Result<Result<T, E>, CallError<E>> {
+        self.unless_failed_on(call.breaker())
+    }
+
+    #[inline(always)]
+    pub(super) fn unless_failed_on(self, breaker: &Breaker) -> Result<Result<T, E>, CallError<E>> {
         let outcome = self.outcome;
         match self.ended {
             Ok(result) if !outcome.is_failure() => Ok(result),
-            ended => Err(cause(ended, outcome, call.breaker())),
+            ended => Err(cause(ended, outcome, breaker)),
         }
     }
 

@@ -9,7 +9,6 @@ use super::call::Stage;
 use super::{Call, Limits, Retries, Untimed};
 use crate::Breaker;
 use crate::breaker::Scope;
-use crate::circuit::Time;
 
 impl<B: Borrow<Breaker>, R: Retries> Call<B, Untimed, R> {
     /// Runs an admitted attempt's sync body.
@@ -28,7 +27,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     pub fn prepare<F>(&mut self, make: impl FnOnce() -> F) -> F {
         let _scope = self.enter_body();
         let future = make();
-        self.stage = Stage::Admitted;
+        self.stage = Stage::ADMITTED;
         future
     }
 
@@ -51,16 +50,13 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
             return Poll::Ready(Ok(output));
         }
         drop(scope);
-        self.stage = Stage::Suspended;
-        if self.waiting_since == Time::NEVER {
-            self.waiting_since = self.shell().clock().coarse();
-        }
+        self.stage = self.stage.suspended(self.shell().clock());
         self.limits.poll_expired(alarm, self.breaker(), cx).map(Err)
     }
 
     #[inline(always)]
     fn enter_body(&mut self) -> Option<Scope> {
-        self.stage = Stage::Running;
+        self.stage = self.stage.running();
         self.shell().scope(self.ticket?)
     }
 }

@@ -3,7 +3,7 @@ use std::mem::ManuallyDrop;
 use std::time::Duration;
 
 use super::{Attempt, Limits, Once, Retries, Untimed};
-use crate::breaker::{Counter, Report, Shell, Ticket};
+use crate::breaker::{Clock, Counter, Report, Shell, Ticket};
 use crate::circuit::Time;
 use crate::{Breaker, Outcome};
 
@@ -12,14 +12,37 @@ use crate::{Breaker, Outcome};
 const HUNG_AFTER: Duration = Duration::from_millis(900);
 
 /// What an admitted attempt is doing, which decides what it means to drop it.
+///
+/// It is one word: when the body first returned `Pending`, if it has, and a flag in the lowest bit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(super) struct Stage(u64);
+
+impl Stage {
     /// The body has not started.
-    Admitted,
+    pub(super) const ADMITTED: Self = Self(0);
     /// User code is running, so a drop is a panic or an early return.
-    Running,
+    const RUNNING: u64 = 1;
+
+    #[inline(always)]
+    pub(super) fn running(self) -> Self {
+        Self(self.0 | Self::RUNNING)
+    }
+
     /// The body is waiting to be polled again.
-    Suspended,
+    #[inline(always)]
+    pub(super) fn suspended(self, clock: &Clock) -> Self {
+        let since = if self.0 > Self::RUNNING { self.0 } else { clock.coarse().0.max(2) };
+        Self(since & !Self::RUNNING)
+    }
+
+    fn report(self, clock: &Clock) -> Report {
+        match self.0 {
+            0 => Report::Unused,
+            stage if stage & Self::RUNNING != 0 => Report::Finished(Outcome::Failure),
+            since if clock.coarse().since(Time(since)) >= HUNG_AFTER => Report::Hung,
+            _ => Report::Cancelled,
+        }
+    }
 }
 
 /// One call: admit, run, settle, and again for each retry.
@@ -31,8 +54,6 @@ pub struct Call<B: Borrow<Breaker> = Breaker, L = Untimed, R: Retries = Once> {
     pub(super) breaker: B,
     pub(super) ticket: Option<Ticket>,
     pub(super) stage: Stage,
-    /// When the body first returned `Pending`, or [`Time::NEVER`].
-    pub(super) waiting_since: Time,
     pub(super) limits: L,
     pub(super) retries: R,
 }
@@ -50,14 +71,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     #[inline(always)]
     pub fn planned(breaker: B, plan: &super::Plan) -> Self {
         let limits = L::start(plan, breaker.borrow());
-        Self {
-            breaker,
-            ticket: None,
-            stage: Stage::Admitted,
-            waiting_since: Time::NEVER,
-            limits,
-            retries: R::start(plan),
-        }
+        Self { breaker, ticket: None, stage: Stage::ADMITTED, limits, retries: R::start(plan) }
     }
 
     /// Records `attempt` as the call's last, and hands it back.
@@ -105,10 +119,8 @@ impl<B: Borrow<Breaker>, L, R: Retries> Call<B, L, R> {
 
     #[inline(always)]
     pub(super) fn finish(&mut self, outcome: Outcome) {
-        match (self.ticket.take(), outcome) {
-            (Some(ticket), Outcome::Success) => self.shell().record_success(ticket),
-            (Some(ticket), _) => _ = self.shell().record(ticket, Report::Finished(outcome)),
-            (None, _) => {}
+        if let Some(ticket) = self.ticket.take() {
+            self.shell().finish(ticket, outcome);
         }
     }
 }
@@ -117,7 +129,7 @@ impl<B: Borrow<Breaker>, L, R: Retries> Drop for Call<B, L, R> {
     #[inline(always)]
     fn drop(&mut self) {
         if let Some(ticket) = self.ticket {
-            abandon(self.shell(), ticket, self.stage, self.waiting_since);
+            abandon(self.shell(), ticket, self.stage);
         }
         if let Some(withheld) = self.retries.take_withheld() {
             self.shell().disclose(withheld);
@@ -126,14 +138,7 @@ impl<B: Borrow<Breaker>, L, R: Retries> Drop for Call<B, L, R> {
 }
 
 #[cold]
-fn abandon(shell: &Shell, ticket: Ticket, stage: Stage, waiting_since: Time) {
-    let report = match stage {
-        Stage::Admitted => Report::Unused,
-        Stage::Running => Report::Finished(Outcome::Failure),
-        Stage::Suspended if shell.clock().coarse().since(waiting_since) >= HUNG_AFTER => {
-            Report::Hung
-        }
-        Stage::Suspended => Report::Cancelled,
-    };
-    shell.record(ticket, report);
+#[inline(never)]
+fn abandon(shell: &Shell, ticket: Ticket, stage: Stage) {
+    shell.record(ticket, stage.report(shell.clock()));
 }

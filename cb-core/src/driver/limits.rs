@@ -65,7 +65,7 @@ pub use timed::{Alarm, Timed};
 
 #[cfg(feature = "tokio")]
 mod timed {
-    use tokio::time::{Instant, Sleep, sleep};
+    use tokio::time::{Instant, Sleep, sleep_until};
 
     use super::{Breaker, BreakerError, Context, Duration, Limits, Pin, Plan, Poll};
     use crate::ErrorKind;
@@ -87,17 +87,22 @@ mod timed {
         }
     }
 
+    fn deadline(plan: &Plan, breaker: &Breaker) -> Option<Instant> {
+        breaker.shell().retuned(plan).deadline.map(from_now)
+    }
+
+    fn from_now(limit: Duration) -> Instant {
+        Instant::now() + limit.min(LONGEST)
+    }
+
     impl Limits for Timed {
         type Expired = BreakerError;
         type Alarm = Alarm;
 
         #[inline(always)]
         fn start(plan: &Plan, breaker: &Breaker) -> Self {
-            let Plan { timeout, deadline, .. } = breaker.shell().retuned(plan);
-            Self {
-                timeout,
-                deadline: deadline.map(|deadline| Instant::now() + deadline.min(LONGEST)),
-            }
+            let deadline = plan.deadline.and_then(|_| deadline(plan, breaker));
+            Self { timeout: plan.timeout, deadline }
         }
 
         #[inline(always)]
@@ -112,10 +117,11 @@ mod timed {
             cx: &mut Context<'_>,
         ) -> Poll<BreakerError> {
             let mut timer = alarm.project().sleep;
-            if timer.is_none() && (self.timeout.is_some() || self.deadline.is_some()) {
-                timer.set(Some(sleep(
-                    self.timeout.unwrap_or(LONGEST).min(LONGEST).min(self.remaining()),
-                )));
+            if timer.is_none() {
+                let mut plan = Plan::NONE;
+                plan.timeout = self.timeout;
+                let timeout = breaker.shell().retuned(&plan).timeout.map(from_now);
+                timer.set(timeout.into_iter().chain(self.deadline).min().map(sleep_until));
             }
             let Some(timer) = timer.as_pin_mut() else { return Poll::Pending };
             // A body that spends the task's whole budget on every poll must not starve its timer.

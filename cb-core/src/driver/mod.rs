@@ -1,6 +1,6 @@
 //! The top layer: one call's way through a breaker, step by step.
 //!
-//! The attribute, [`Breaker::call`](crate::Breaker::call), [`Policy`](crate::Policy) and the
+//! The attribute, [`Breaker::call`](crate::Breaker::call), [`Policy`] and the
 //! middleware all drive the same [`Call`]. Use it yourself only to build such a way in:
 //!
 //! ```

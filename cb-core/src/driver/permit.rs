@@ -1,5 +1,4 @@
-use super::Call;
-use super::call::Stage;
+use crate::breaker::{Entrant, Ticket};
 use crate::{Breaker, BreakerError, Outcome};
 
 /// Leave to make one call, for work that is no closure or future: a stream, a callback.
@@ -18,13 +17,30 @@ use crate::{Breaker, BreakerError, Outcome};
 /// ```
 #[derive(Debug)]
 #[must_use = "a permit that is dropped unrecorded counts as a failure"]
-pub struct Permit(Call);
+pub struct Permit {
+    breaker: Breaker,
+    ticket: Option<Ticket>,
+}
 
 impl Permit {
     /// Ends the call.
     #[inline(always)]
     pub fn record(mut self, outcome: Outcome) {
-        self.0.finish(outcome);
+        self.finish(outcome);
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, outcome: Outcome) {
+        if let Some(ticket) = self.ticket.take() {
+            self.breaker.shell().finish(ticket, outcome);
+        }
+    }
+}
+
+impl Drop for Permit {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.finish(Outcome::Failure);
     }
 }
 
@@ -35,9 +51,13 @@ impl Breaker {
     /// The rejection, if the circuit or the bulkhead refuses the call.
     #[inline(always)]
     pub fn try_acquire(&self) -> Result<Permit, BreakerError> {
-        let mut call = Call::new(self.clone());
-        call.admit_now()?;
-        call.stage = Stage::Running;
-        Ok(Permit(call))
+        let shell = self.shell();
+        let ticket = if let Some(ticket) = shell.pass() {
+            ticket
+        } else {
+            let answer = shell.give_up(shell.admit(Entrant::First));
+            answer.ticket().ok_or_else(|| shell.rejection(answer))?
+        };
+        Ok(Permit { breaker: self.clone(), ticket: Some(ticket) })
     }
 }

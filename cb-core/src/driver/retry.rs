@@ -76,7 +76,8 @@ impl<T, E> Keep<T, E> for Result<T, E> {
 pub struct Retry<K, X> {
     plan: Plan,
     made: u32,
-    pending: Option<Pending<K, X>>,
+    /// Boxed, so that only a call that does retry pays for its size.
+    pending: Option<Box<Pending<K, X>>>,
 }
 
 /// A failure that is about to be retried.
@@ -157,7 +158,7 @@ impl<B: Borrow<Breaker>, L: Limits<Expired = X>, K, X: Clone + Into<crate::Break
     where
         K: Keep<T, E>,
     {
-        let Pending { ended, outcome, withheld, .. } = self.retries.pending.take()?;
+        let Pending { ended, outcome, withheld, .. } = *self.retries.pending.take()?;
         if let Some(withheld) = withheld {
             self.shell().disclose(withheld);
         }
@@ -200,7 +201,7 @@ impl<B: Borrow<Breaker>, L: Limits<Expired = X>, K, X: Clone + Into<crate::Break
         match kept {
             Ok(ended) => {
                 self.retries.made += 1;
-                self.retries.pending = Some(Pending { ended, outcome, pause, withheld });
+                self.retries.pending = Some(Box::new(Pending { ended, outcome, pause, withheld }));
                 None
             }
             Err(ended) => Some(Attempt { ended, outcome }),

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::ops::Deref;
 
 use crate::Breaker;
-use crate::breaker::shorten;
+use crate::breaker::with_shortened;
 
 pub struct Key<'a, K: ?Sized>(pub &'a K);
 
@@ -52,6 +52,6 @@ impl<K: ?Sized> ByDisplay<K> for Key<'_, K> {
     where
         K: DisplayKey,
     {
-        breaker.keyed(&shorten(self.0))
+        with_shortened(self.0, |key| breaker.keyed(key))
     }
 }

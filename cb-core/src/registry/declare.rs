@@ -89,7 +89,7 @@ fn unused_name(entries: &Entries, function: &str) -> String {
     let mut number = 1;
     while is_taken(&name) {
         number += 1;
-        name = shorten(&format_args!("{function}#{number}")).to_string();
+        name = shorten(&format_args!("{function}#{number}"));
     }
     name
 }

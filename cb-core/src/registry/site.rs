@@ -1,4 +1,4 @@
-use once_cell::sync::OnceCell;
+use once_cell::race::OnceBox;
 
 use super::Registry;
 use crate::breaker::shorten;
@@ -9,7 +9,7 @@ use crate::{Breaker, Place, RetryCounts, Setting};
 /// One annotated function. The attribute makes one static of these in its body.
 #[doc(hidden)]
 pub struct Site {
-    cached: OnceCell<Breaker>,
+    cached: OnceBox<Breaker>,
     pub(super) name: Option<&'static str>,
     /// The type name of an item declared inside the function.
     marker: fn() -> &'static str,
@@ -27,7 +27,7 @@ impl Site {
         place: Place,
         stated: &Stated,
     ) -> Self {
-        Self { cached: OnceCell::new(), name, marker, place, stated: *stated }
+        Self { cached: OnceBox::new(), name, marker, place, stated: *stated }
     }
 
     /// # Panics
@@ -81,7 +81,7 @@ impl Site {
     fn first_use(&'static self) -> &'static Breaker {
         // Not inside `get_or_init`: a log subscriber might call this very function.
         let breaker = Registry::global().breaker_of(self);
-        self.cached.get_or_init(|| breaker)
+        self.cached.get_or_init(|| Box::new(breaker))
     }
 
     /// The function's full path.
@@ -89,6 +89,6 @@ impl Site {
         let marker = (self.marker)();
         let path = marker.rsplit_once("::").map_or(marker, |(path, _)| path);
         let path = path.replace("::{{closure}}", "");
-        shorten(&path).to_string()
+        shorten(&path)
     }
 }

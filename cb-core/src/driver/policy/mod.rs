@@ -9,6 +9,7 @@ pub use builder::PolicyBuilder;
 pub use rules::{Classify, ClassifyWith, EveryFailure, IsFailure, RetryIf, RetryWhen};
 
 use super::{Attempt, Call, Limits, Plan, Retry, Untimed};
+use crate::breaker::Counter;
 use crate::{Breaker, BreakerError, CallError};
 
 /// When a fallback runs.
@@ -51,10 +52,10 @@ pub struct Policy<C = EveryFailure, Q = EveryFailure, L = Untimed> {
     limits: PhantomData<L>,
 }
 
-type PolicyCall<'a, T, E, L> = Call<&'a Breaker, L, Retry<Result<T, E>, <L as Limits>::Expired>>;
-
 /// A call's last attempt, or its rejection if it made none.
 type Ending<T, E, L> = Result<Attempt<T, E, <L as Limits>::Expired>, BreakerError>;
+
+type Retried<T, E, L> = Retry<Result<T, E>, <L as Limits>::Expired>;
 
 impl<C, Q> Policy<C, Q, Untimed> {
     /// Runs `body` once for each attempt, blocking the thread for any backoff or queue.
@@ -67,7 +68,7 @@ impl<C, Q> Policy<C, Q, Untimed> {
         C: Classify<T, E>,
         Q: RetryIf<E>,
     {
-        self.drive(&mut self.start(), body).map_err(CallError::Breaker)?.into_result()
+        self.drive(body).map_err(CallError::Breaker)?.into_result()
     }
 
     /// As [`call`](Self::call), but `fallback` answers the calls that `fallback_on` names.
@@ -84,28 +85,33 @@ impl<C, Q> Policy<C, Q, Untimed> {
         C: Classify<T, E>,
         Q: RetryIf<E>,
     {
-        let mut call = self.start();
-        let ending = self.drive(&mut call, body);
-        self.result_or_cause(&call, ending)
+        self.result_or_cause(self.drive(body))
             .unwrap_or_else(|cause| fallback(cause).map_err(CallError::Inner))
     }
 
     #[inline(always)]
-    fn drive<T, E>(
-        &self,
-        call: &mut PolicyCall<'_, T, E, Untimed>,
-        mut body: impl FnMut() -> Result<T, E>,
-    ) -> Ending<T, E, Untimed>
+    fn drive<T, E>(&self, mut body: impl FnMut() -> Result<T, E>) -> Ending<T, E, Untimed>
     where
         C: Classify<T, E>,
         Q: RetryIf<E>,
     {
+        // Options that a policy doesn't use should cost it nothing.
+        if self.plan.retries.is_none() {
+            let mut call = Call::new(&self.breaker);
+            call.admit_blocking()?;
+            let attempt = self.attempt(call.run(body));
+            return Ok(call.settle(attempt));
+        }
+        let mut call =
+            Call::<_, Untimed, Retried<T, E, Untimed>>::planned(&self.breaker, &self.plan);
         loop {
             if let Err(rejection) = call.admit_blocking() {
                 return call.last_failure().ok_or(rejection);
             }
-            let ended = call.run(&mut body);
-            if let Some(last) = self.settle(call, ended) {
+            let attempt = self.attempt(call.run(&mut body));
+            if let Some(last) =
+                call.settle_or_retry(attempt, |failure| self.retry_if.retry_if(failure))
+            {
                 return Ok(last);
             }
         }
@@ -119,13 +125,16 @@ impl<C, Q, L: Limits> Policy<C, Q, L> {
     /// # Errors
     /// The last attempt's error or timeout, or the rejection if no attempt was made.
     #[inline(always)]
-    pub async fn call_async<T, E, F>(&self, body: impl FnMut() -> F) -> Result<T, CallError<E>>
+    pub fn call_async<T, E, F>(
+        &self,
+        body: impl FnMut() -> F,
+    ) -> impl Future<Output = Result<T, CallError<E>>>
     where
         F: Future<Output = Result<T, E>>,
         C: Classify<T, E>,
         Q: RetryIf<E>,
     {
-        self.drive_async(&mut self.start(), body).await.map_err(CallError::Breaker)?.into_result()
+        self.drive_async(body, |ending| ending.map_err(CallError::Breaker)?.into_result())
     }
 
     /// As [`call_async`](Self::call_async), but `fallback` answers the calls that `fallback_on` names.
@@ -143,33 +152,37 @@ impl<C, Q, L: Limits> Policy<C, Q, L> {
         C: Classify<T, E>,
         Q: RetryIf<E>,
     {
-        let mut call = self.start();
-        let ending = self.drive_async(&mut call, body).await;
-        match self.result_or_cause(&call, ending) {
+        match self.drive_async(body, |ending| self.result_or_cause(ending)).await {
             Ok(result) => result,
             Err(cause) => fallback(cause).await.map_err(CallError::Inner),
         }
     }
 
+    /// Takes `end` so that `call_async` can be this future itself, and not one that wraps it.
     #[inline(always)]
-    async fn drive_async<T, E, F>(
+    async fn drive_async<T, E, F, O>(
         &self,
-        call: &mut PolicyCall<'_, T, E, L>,
         mut body: impl FnMut() -> F,
-    ) -> Ending<T, E, L>
+        end: impl FnOnce(Ending<T, E, L>) -> O,
+    ) -> O
     where
         F: Future<Output = Result<T, E>>,
         C: Classify<T, E>,
         Q: RetryIf<E>,
     {
+        let mut call = Call::<_, L, Retried<T, E, L>>::planned(&self.breaker, &self.plan);
         loop {
-            if let Err(rejection) = call.admit().await {
-                return call.last_failure().ok_or(rejection);
+            if !call.pass()
+                && let Err(rejection) = call.admit().await
+            {
+                return end(call.last_failure().ok_or(rejection));
             }
             let future = call.prepare(&mut body);
-            let ended = call.watch(future).await;
-            if let Some(last) = self.settle(call, ended) {
-                return Ok(last);
+            let attempt = self.attempt(call.watch(future).await);
+            if let Some(last) =
+                call.settle_or_retry(attempt, |failure| self.retry_if.retry_if(failure))
+            {
+                return end(Ok(last));
             }
         }
     }
@@ -194,38 +207,26 @@ impl<C, Q, L: Limits> Policy<C, Q, L> {
     }
 
     #[inline(always)]
-    fn start<T, E>(&self) -> PolicyCall<'_, T, E, L> {
-        Call::planned(&self.breaker, &self.plan)
-    }
-
-    #[inline(always)]
-    fn settle<T, E>(
-        &self,
-        call: &mut PolicyCall<'_, T, E, L>,
-        ended: Result<Result<T, E>, L::Expired>,
-    ) -> Option<Attempt<T, E, L::Expired>>
+    fn attempt<T, E, X>(&self, ended: Result<Result<T, E>, X>) -> Attempt<T, E, X>
     where
         C: Classify<T, E>,
-        Q: RetryIf<E>,
     {
-        let attempt = Attempt::new(ended).classify(|result| self.classify.classify(result));
-        call.settle_or_retry(attempt, |failure| self.retry_if.retry_if(failure))
+        Attempt::new(ended).classify(|result| self.classify.classify(result))
     }
 
     /// What the caller gets, or else the cause to hand to the fallback.
     #[inline(always)]
     fn result_or_cause<T, E>(
         &self,
-        call: &PolicyCall<'_, T, E, L>,
         ending: Ending<T, E, L>,
     ) -> Result<Result<T, CallError<E>>, CallError<E>> {
         let answer = match (ending, self.fallback_on) {
             (Ok(last), FallbackOn::Rejection) => Ok(last.into_result()),
             (Ok(last), FallbackOn::Failure) => {
-                last.unless_failed(call).map(|result| result.map_err(CallError::Inner))
+                last.unless_failed_on(&self.breaker).map(|result| result.map_err(CallError::Inner))
             }
             (Err(rejection), _) => Err(CallError::Breaker(rejection)),
         };
-        answer.inspect_err(|_| call.count_fallback())
+        answer.inspect_err(|_| self.breaker.shell().count(Counter::Fallbacks))
     }
 }

@@ -127,7 +127,7 @@ pub(crate) async fn breaker(
             .registry
             .describe(&query.name)
             .ok_or_else(|| Problem::unknown("breaker", &query.name))?;
-        let keys = breaker.keyed_breakers().into_iter().map(|keyed| keyed.snapshot()).collect();
+        let keys = breaker.keyed_breakers().map(|keyed| keyed.snapshot()).collect();
         let (matched_keys, keys) = select(keys, &query.filter, query.limit);
         Ok(Json(Detail {
             breaker: BreakerView::new(breaker.snapshot()),

@@ -85,10 +85,11 @@ pub(crate) async fn control(
 fn steer(context: &Context, command: &Command) -> Result<BreakerView, Problem> {
     let breaker = context.find(&command.name, command.key.as_deref())?;
     match command.action {
-        Action::ForceOpen => breaker.set_mode(Mode::ForcedOpen),
-        Action::ForceClosed => breaker.set_mode(Mode::ForcedClosed),
-        Action::Auto => breaker.set_mode(Mode::Auto),
-        Action::Reset => breaker.reset(),
+        Action::ForceOpen => breaker.set_mode_confirmed(Mode::ForcedOpen),
+        Action::ForceClosed => breaker.set_mode_confirmed(Mode::ForcedClosed),
+        Action::Auto => breaker.set_mode_confirmed(Mode::Auto),
+        Action::Reset => breaker.reset_confirmed(),
     }
+    .map_err(Problem::unconfirmed)?;
     Ok(BreakerView::new(breaker.snapshot()))
 }

@@ -48,7 +48,7 @@ fn is_down(breaker: &Breaker, snapshot: &Snapshot) -> bool {
     let every_key_is_open = || {
         snapshot.keys > 0
             && snapshot.open_keys == snapshot.keys
-            && breaker.keyed_breakers().iter().all(|keyed| keyed.state() == State::Open)
+            && breaker.keyed_breakers().all(|keyed| keyed.state() == State::Open)
     };
     snapshot.state == State::Open || every_key_is_open()
 }

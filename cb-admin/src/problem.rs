@@ -17,6 +17,11 @@ impl Problem {
         Self { status: StatusCode::NOT_FOUND, message: format!("there is no {kind} `{name}`") }
     }
 
+    #[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]
+    pub(crate) fn unconfirmed(error: cb_core::FleetError) -> Self {
+        Self { status: StatusCode::SERVICE_UNAVAILABLE, message: error.to_string() }
+    }
+
     pub(crate) fn unauthorized() -> Self {
         Self {
             status: StatusCode::UNAUTHORIZED,

@@ -9,6 +9,7 @@ pub(crate) struct BreakerView {
     key: Option<String>,
     state: &'static str,
     mode: &'static str,
+    sharing: &'static str,
     calls: u64,
     successes: u64,
     failures: u64,
@@ -41,6 +42,7 @@ impl BreakerView {
         Self {
             state: snapshot.state.as_str(),
             mode: snapshot.mode.as_str(),
+            sharing: snapshot.sharing.as_str(),
             calls: snapshot.calls,
             successes: snapshot.successes,
             failures: snapshot.failures,

@@ -66,7 +66,7 @@ impl Sandbox {
         self.clock.advance(by);
         for breaker in self.registry.breakers() {
             breaker.shell().refresh();
-            breaker.keyed_breakers().iter().for_each(|keyed| keyed.shell().refresh());
+            breaker.keyed_breakers().for_each(|keyed| keyed.shell().refresh());
         }
     }
 

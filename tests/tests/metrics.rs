@@ -61,6 +61,8 @@ fn every_series_exists_before_the_first_call() {
         bulkhead_in_flight{name="mail"} 0
         bulkhead_queued{name="mail"} 0
         bulkhead_limit{name="mail"} 0
+        shared{name="mail"} 0
+        cut_off{name="mail"} 0
         keys{name="mail"} 0
         open_keys{name="mail"} 0
         unprotected_calls_total{name="mail"} 0"#;

@@ -4,6 +4,7 @@ mod chain;
 mod closed;
 mod futures;
 mod keyed;
+mod layer;
 mod open;
 pub mod peers;
 mod reads;
@@ -22,8 +23,10 @@ pub fn all(bench: &mut Bench) {
     rules::cases(bench);
     futures::cases(bench);
     chain::cases(bench);
-    keyed::cases(bench);
+    // Before the keyed cases, whose keys would be read too.
     reads::cases(bench);
+    keyed::cases(bench);
+    layer::cases(bench);
 }
 
 /// The error of every contender's body.

@@ -1,5 +1,9 @@
 //! Looking at breakers.
 
+use std::hint::black_box;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
+
 use cb_core::{Breaker, State, registry};
 
 use super::healthy;
@@ -18,4 +22,21 @@ pub fn cases(bench: &mut Bench) {
             Breaker::builder(format!("dependency-{number}")).register().expect("valid settings");
         assert!(breaker.call(|| healthy(number)).is_ok());
     }
+    bench
+        .case("1,000 breakers", 1, 0.0)
+        .aside("`snapshots`", || |_| registry().snapshots().len() > 1000)
+        .aside("`prometheus`", || |_| registry().prometheus().contains("dependency-999"));
+
+    let is_done = AtomicBool::new(false);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_done.load(Relaxed) {
+                black_box(registry().prometheus());
+            }
+        });
+        bench
+            .case("closed, during endless scrapes", 1, 0.0)
+            .aside("closure", || |n| breaker.call(|| healthy(n)).is_ok());
+        is_done.store(true, Relaxed);
+    });
 }

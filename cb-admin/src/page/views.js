@@ -70,6 +70,8 @@ function statusView(breaker) {
 function badges(breaker) {
   return [
     breaker.mode !== "auto" && h("span.badge.forced", {}, MODES[breaker.mode]),
+    breaker.sharing === "in_sync" && h("span.badge", {}, "shared, in sync"),
+    breaker.sharing === "cut_off" && h("span.badge.half_open", {}, "shared, cut off"),
     breaker.critical && h("span.badge", {}, "critical"),
     breaker.unprotected > 0 && h("span.badge.half_open", {}, "max_keys reached"),
   ];

@@ -106,3 +106,22 @@ async fn key_is_steered_alone_and_a_mistake_steers_nothing() {
     assert_eq!([db.state(), eu.state(), us.state()], [State::Closed, State::Open, State::Closed]);
     assert_eq!(db.snapshot().keys, 2);
 }
+
+#[tokio::test]
+async fn a_shared_breaker_shows_as_such_and_an_unconfirmed_action_fails_visibly() {
+    let _sandbox = sandbox();
+    let db = register("db");
+    let nowhere = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let _guard =
+        cb_redis::Config::new(format!("redis://{nowhere}"), "shop").share("db").start().unwrap();
+    let server = Server::start(Admin::new().token(TOKEN)).await;
+    assert_eq!(server.json("/api/breaker?name=db").await["breaker"]["sharing"], "cut_off");
+    let metrics = server.get("/metrics").await.text().await.unwrap();
+    assert!(metrics.contains("circuit_breaker_shared{name=\"db\"} 1"));
+    assert!(metrics.contains("circuit_breaker_cut_off{name=\"db\"} 1"));
+
+    let refused = server.steer(force_open()).await;
+    assert_eq!(refused.status(), 503);
+    assert!(refused.text().await.unwrap().contains("did not confirm"));
+    assert_eq!(db.state(), State::Closed);
+}

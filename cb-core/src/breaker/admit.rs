@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::ledger::Ledger;
 use super::nesting::{self, Scope};
 use super::{Answer, Counter, Denial, Entrant, Shell, Ticket};
-use crate::State;
+use crate::{BreakerError, State};
 
 /// The least that a call turned away by a full bulkhead is told to wait.
 const SATURATED_HINT: Duration = Duration::from_millis(100);
@@ -23,6 +23,16 @@ impl Shell {
         }
         std::hint::cold_path();
         None
+    }
+
+    /// Admits or rejects a first attempt that will not wait.
+    #[inline(always)]
+    pub(crate) fn admit_now(&self) -> Result<Ticket, BreakerError> {
+        if let Some(ticket) = self.pass() {
+            return Ok(ticket);
+        }
+        let answer = self.give_up(self.admit(Entrant::First));
+        answer.ticket().ok_or_else(|| self.rejection(answer))
     }
 
     /// Answers any call at once.
@@ -119,6 +129,7 @@ impl Shell {
     }
 
     /// Turns an answer that says to wait into a rejection. Any other passes through.
+    #[inline]
     pub(crate) fn give_up(&self, answer: Answer) -> Answer {
         if answer.is(Denial::Full) {
             self.deny_place(false)

@@ -1,6 +1,6 @@
 //! Chooses which key makes room for a new one, at a constant cost for each new key.
 //!
-//! Candidates wait in two queues, the spotless before the merely stale, and each is checked again
+//! Candidates wait in queues, the spotless before the merely stale, and each is checked again
 //! when its turn comes. A sweep of the whole table refills the queues, and misses pay for it.
 
 use std::collections::VecDeque;
@@ -27,7 +27,9 @@ enum Standing {
     Spotless,
     /// Remembers a failure, but has been idle for longer than its cooldown.
     Stale,
-    /// Open, forced, in use or recently failing.
+    /// A call or a handle has it now.
+    Held,
+    /// Open, forced or recently failing.
     Needed,
 }
 
@@ -38,6 +40,8 @@ type Evicted = (Arc<Shell>, Sums);
 pub(super) struct Evictions {
     /// Each with its count of calls when queued: one that has been called since gets another round.
     spotless: VecDeque<(SmolStr, u64)>,
+    /// Held when their turn came. That is often for a moment, so they need not wait for a sweep.
+    held: VecDeque<SmolStr>,
     stale: Vec<SmolStr>,
     credit: usize,
     next_free_sweep: Time,
@@ -62,22 +66,38 @@ impl Evictions {
         if self.credit >= members.len() || now >= self.next_free_sweep {
             self.sweep(members, name_mode, now);
         }
+        self.recheck_held(members, name_mode);
         self.evict_spotless(members, name_mode).or_else(|| self.evict_stale(members, name_mode))
     }
 
     fn evict_spotless(&mut self, members: &mut Members, name_mode: Mode) -> Option<Evicted> {
         while let Some((key, calls_when_queued)) = self.spotless.pop_front() {
-            let Some((Standing::Spotless, sums)) =
-                members.get(&key).map(|member| assess(member, name_mode))
-            else {
-                continue;
-            };
-            if sums.totals.calls() <= calls_when_queued {
-                return members.remove(&key).map(|member| (member, sums));
+            match members.get(&key).map(|member| assess(member, name_mode)) {
+                Some((Standing::Spotless, sums)) if sums.totals.calls() <= calls_when_queued => {
+                    return members.remove(&key).map(|member| (member, sums));
+                }
+                assessed => self.file(key, assessed),
             }
-            self.spotless.push_back((key, sums.totals.calls()));
         }
         None
+    }
+
+    fn recheck_held(&mut self, members: &Members, name_mode: Mode) {
+        for _ in 0..self.held.len().min(CREDIT_PER_MISS) {
+            let Some(key) = self.held.pop_front() else { return };
+            let assessed = members.get(&key).map(|member| assess(member, name_mode));
+            self.file(key, assessed);
+        }
+    }
+
+    /// Puts `key` in the queue for its standing, if there is one.
+    fn file(&mut self, key: SmolStr, assessed: Option<(Standing, Sums)>) {
+        match assessed {
+            Some((Standing::Spotless, sums)) => self.spotless.push_back((key, sums.totals.calls())),
+            Some((Standing::Stale, _)) => self.stale.push(key),
+            Some((Standing::Held, _)) => self.held.push_back(key),
+            Some((Standing::Needed, _)) | None => {}
+        }
     }
 
     fn evict_stale(&mut self, members: &mut Members, name_mode: Mode) -> Option<Evicted> {
@@ -95,14 +115,9 @@ impl Evictions {
         self.credit = 0;
         self.next_free_sweep = now + FREE_SWEEP_EVERY;
         self.stale.clear();
+        self.held.clear();
         for (key, member) in members {
-            match assess(member, name_mode) {
-                (Standing::Spotless, sums) => {
-                    self.spotless.push_back((key.clone(), sums.totals.calls()));
-                }
-                (Standing::Stale, _) => self.stale.push(key.clone()),
-                (Standing::Needed, _) => {}
-            }
+            self.file(key.clone(), Some(assess(member, name_mode)));
         }
     }
 }
@@ -111,7 +126,7 @@ fn assess(member: &Arc<Shell>, name_mode: Mode) -> (Standing, Sums) {
     // Every call and handle holds a reference, and under the write lock no new one can be made.
     // Once this is the last, the member's lock shows all that the others did.
     if Arc::strong_count(member) > 1 {
-        return (Standing::Needed, Sums::default());
+        return (Standing::Held, Sums::default());
     }
     member.update_quietly(|ledger, now| {
         let circuit = &ledger.circuit;

@@ -125,14 +125,17 @@ impl Breaker {
     }
 
     /// Every keyed breaker under this name, sorted by key.
-    #[must_use]
-    pub fn keyed_breakers(&self) -> Vec<Self> {
-        let mut members = Vec::new();
-        if let Some(keys) = &self.shell().keys {
-            members.extend(keys.read().members.values().cloned().map(Handle::Counted).map(Self));
+    ///
+    /// A key can't be evicted while its handle is held, so each is looked up only when its turn
+    /// comes. One that has gone by then is passed over.
+    pub fn keyed_breakers(&self) -> impl Iterator<Item = Self> + use<> {
+        let mut keys = Vec::new();
+        if let Some(table) = &self.shell().keys {
+            keys.extend(table.read().members.keys().cloned());
         }
-        members.sort_unstable_by(|a, b| a.key().cmp(&b.key()));
-        members
+        keys.sort_unstable();
+        let root = self.clone();
+        keys.into_iter().filter_map(move |key| root.get_keyed(&key))
     }
 
     /// Calls `listener` for each transition of this breaker and its keys, as

@@ -36,6 +36,7 @@ impl Ledger {
     }
 
     /// Takes successes that a thread tallied by itself.
+    #[inline]
     pub(super) fn add_successes(&mut self, period: Period, successes: u64, now: &Reading<'_>) {
         self.totals[Counter::Successes] += successes;
         if period == self.circuit.period() {
@@ -47,6 +48,7 @@ impl Ledger {
     }
 
     /// Applies what time alone changes: cooldowns and windows end, and calls become overdue.
+    #[inline]
     pub(super) fn advance(&mut self, now: &Reading<'_>) {
         self.circuit.advance(now);
         while let Some((period, calls)) = self.running.pop_overdue(now) {
@@ -83,6 +85,7 @@ impl Ledger {
     }
 
     /// Returns whether the report was taken as it came, and not overruled by `slow_call`.
+    #[inline]
     pub(super) fn record(&mut self, ticket: Ticket, report: Report, now: &Reading<'_>) -> bool {
         let pace = ticket.member().map_or(Pace::InTime, |member| self.running.leave(member, now));
         let (counter, evidence) = match (pace, report) {

@@ -105,6 +105,7 @@ impl Shell {
         (result, ledger)
     }
 
+    #[inline]
     fn catch_up(&self, ledger: &mut Ledger, now: &Reading<'_>) {
         // Tallied successes come first: they belong to the window's bucket as it last stood.
         self.tally.collect(|period, successes| ledger.add_successes(period, successes, now));
@@ -140,6 +141,7 @@ impl Shell {
     }
 }
 
+#[inline]
 fn publish(gate: &Gate, ledger: &Ledger) {
     let bulkhead = ledger.circuit.settings().max_concurrent.is_some();
     gate.publish(ledger.circuit.period(), ledger.outlook(), bulkhead);

@@ -9,6 +9,7 @@ impl Settings {
     /// The trip rules: why `streak` failures in a row, or `failures` among the `calls` of a window,
     /// open the circuit. `None` if they don't.
     #[must_use]
+    #[inline]
     pub fn trips(&self, streak: u64, calls: u64, failures: u64) -> Option<Reason> {
         if self.threshold.is_some_and(|threshold| streak >= threshold.into()) {
             return Some(Reason::ConsecutiveFailures);
@@ -56,6 +57,7 @@ impl Evidence {
         }
     }
 
+    #[inline]
     pub(super) fn add_successes(&mut self, successes: u64) {
         self.streak = 0;
         match &mut self.recent {
@@ -65,6 +67,7 @@ impl Evidence {
         }
     }
 
+    #[inline]
     pub(super) fn add_failure(&mut self) {
         self.streak += 1;
         match &mut self.recent {
@@ -88,12 +91,14 @@ impl Evidence {
         }
     }
 
+    #[inline]
     pub(super) fn verdict(&self, settings: &Settings) -> Option<Reason> {
         let Counts { calls, failures } = self.counts();
         settings.trips(self.streak, calls, failures)
     }
 
     /// False only if no run of successes can trip. One can, by bringing the window to `min_calls`.
+    #[inline]
     pub(super) fn success_may_trip(&self, settings: &Settings) -> bool {
         let Counts { calls, failures } = self.counts();
         failures > 0 && settings.trips(0, calls.max(settings.min_calls.into()), failures).is_some()

@@ -85,6 +85,7 @@ impl Circuit {
     }
 
     /// Applies what time alone changes. Comes before every other event and every read.
+    #[inline]
     pub(crate) fn advance(&mut self, now: &impl Now) {
         self.evidence.expire(now);
         match &self.phase {
@@ -128,6 +129,7 @@ impl Circuit {
         Ok(Admission { period: self.period, probe })
     }
 
+    #[inline]
     pub(crate) fn record(&mut self, admission: Admission, outcome: Outcome, now: &impl Now) {
         if admission.period != self.period {
             return;
@@ -157,6 +159,7 @@ impl Circuit {
     }
 
     /// Records a run of successes from the current period, which is a closed one.
+    #[inline]
     pub(crate) fn add_successes(&mut self, mut successes: u64, now: &impl Now) {
         let period = self.period;
         while successes > 0 && self.period == period {
@@ -206,6 +209,7 @@ impl Circuit {
         self.settings = settings;
     }
 
+    #[inline]
     fn judge(&mut self, outcome: Outcome, now: &impl Now) {
         if self.mode == Mode::Auto
             && let Some(reason) = self.evidence.verdict(&self.settings)
@@ -214,6 +218,7 @@ impl Circuit {
         }
     }
 
+    #[cold]
     fn trip(&mut self, reason: Reason, outcome: Outcome, now: &impl Now) {
         let cooldown = match self.phase {
             Phase::Closed(None) => self.cooldown.first(&self.settings),
@@ -223,6 +228,7 @@ impl Circuit {
         self.enter(Phase::Open { until: now.get() + wait, wait }, reason, now.get());
     }
 
+    #[cold]
     fn recover(&mut self, reason: Reason, now: &impl Now) {
         self.close(self.settings.ramp_up.map(|_| Ramp::new(now.get())), reason, now);
     }
@@ -232,6 +238,7 @@ impl Circuit {
         self.enter(Phase::Closed(ramp), reason, now.get());
     }
 
+    #[cold]
     fn enter(&mut self, phase: Phase, reason: Reason, at: Time) {
         let from = self.state();
         self.phase = phase;
@@ -242,10 +249,12 @@ impl Circuit {
         }
     }
 
+    #[inline]
     fn success_may_trip(&self) -> bool {
         self.mode == Mode::Auto && self.evidence.success_may_trip(&self.settings)
     }
 
+    #[inline]
     pub(crate) fn outlook(&self) -> Outlook {
         match self.phase {
             Phase::Closed(None) if !self.success_may_trip() => {

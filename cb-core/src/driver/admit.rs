@@ -78,6 +78,16 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
         Poll::Ready(self.accept(answer))
     }
 
+    /// Admits a first attempt at once or rejects it, whatever `max_wait` is.
+    ///
+    /// # Errors
+    /// The rejection, if the circuit or the bulkhead refuses the attempt.
+    #[inline(always)]
+    pub fn admit_now(&mut self) -> Result<(), BreakerError> {
+        self.ticket = Some(self.shell().admit_now()?);
+        Ok(())
+    }
+
     /// Admits the first attempt of a healthy call. Every way to admit begins with this, but an
     /// `async fn` that tries it first is spared setting up a future.
     #[inline(always)]

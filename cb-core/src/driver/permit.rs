@@ -1,4 +1,4 @@
-use crate::breaker::{Entrant, Ticket};
+use crate::breaker::Ticket;
 use crate::{Breaker, BreakerError, Outcome};
 
 /// Leave to make one call, for work that is no closure or future: a stream, a callback.
@@ -51,13 +51,7 @@ impl Breaker {
     /// The rejection, if the circuit or the bulkhead refuses the call.
     #[inline(always)]
     pub fn try_acquire(&self) -> Result<Permit, BreakerError> {
-        let shell = self.shell();
-        let ticket = if let Some(ticket) = shell.pass() {
-            ticket
-        } else {
-            let answer = shell.give_up(shell.admit(Entrant::First));
-            answer.ticket().ok_or_else(|| shell.rejection(answer))?
-        };
+        let ticket = self.shell().admit_now()?;
         Ok(Permit { breaker: self.clone(), ticket: Some(ticket) })
     }
 }

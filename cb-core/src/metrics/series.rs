@@ -2,7 +2,7 @@
 
 use Sample::{Level, Real, Total};
 
-use crate::{Mode, Snapshot, State};
+use crate::{Mode, Sharing, Snapshot, State};
 
 #[derive(Clone, Copy)]
 pub(super) enum Kind {
@@ -111,6 +111,16 @@ pub(super) const PER_CIRCUIT: &[Series] = &[
 
 /// For a name alone.
 pub(super) const PER_NAME: &[Series] = &[
+    gauge("shared", "1 if the circuit is shared with other processes.", |snapshot, emit| {
+        emit(&[], Level((snapshot.sharing != Sharing::Local).into()));
+    }),
+    gauge(
+        "cut_off",
+        "1 if the circuit is shared, but is deciding alone for now.",
+        |snapshot, emit| {
+            emit(&[], Level((snapshot.sharing == Sharing::CutOff).into()));
+        },
+    ),
     gauge("keys", "Keyed breakers under the name.", |snapshot, emit| {
         emit(&[], Level(snapshot.keys));
     }),

@@ -108,7 +108,7 @@ impl Registry {
         let mut snapshots = Vec::new();
         for breaker in self.breakers() {
             snapshots.push(breaker.snapshot());
-            snapshots.extend(breaker.keyed_breakers().iter().map(Breaker::snapshot));
+            snapshots.extend(breaker.keyed_breakers().map(|keyed| keyed.snapshot()));
         }
         snapshots
     }

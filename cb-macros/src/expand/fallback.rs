@@ -35,7 +35,7 @@ impl Ending<'_> {
                 quote_spanned!(span=> ::core::mem::drop(__cb_cause); #answer)
             }
         };
-        quote_spanned!(span=> __cb_call.count_fallback(); #answer)
+        quote_spanned!(span=> __cb::driver::Call::count_fallback(&__cb_call); #answer)
     }
 
     /// A closure is spliced in, not called, so that it may move any argument and await.

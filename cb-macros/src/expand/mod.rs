@@ -113,10 +113,20 @@ impl Driver<'_> {
     /// Returns from the function, or declares `__cb_cause` for the fallback.
     fn attempts(&self, attempt: &TokenStream) -> TokenStream {
         let Self { options, output, span, .. } = *self;
-        let (admit, run) = if self.is_async {
-            (quote_spanned!(span=> admit().await), quote_spanned!(span=> watch({ #attempt }).await))
+        // Paths and not methods, which a blanket trait in the user's scope could take over.
+        let call = quote_spanned!(span=> __cb::driver::Call);
+        let (may_be_refused, admit, run) = if self.is_async {
+            (
+                Some(quote_spanned!(span=> if !#call::pass(&mut __cb_call))),
+                quote_spanned!(span=> #call::admit(&mut __cb_call).await),
+                quote_spanned!(span=> #call::watch(&mut __cb_call, { #attempt }).await),
+            )
         } else {
-            (quote_spanned!(span=> admit_blocking()), quote_spanned!(span=> run({ #attempt })))
+            (
+                None,
+                quote_spanned!(span=> #call::admit_blocking(&mut __cb_call)),
+                quote_spanned!(span=> #call::run(&mut __cb_call, { #attempt })),
+            )
         };
         let is_failure = options
             .value("is_failure")
@@ -126,18 +136,20 @@ impl Driver<'_> {
             .map(|rule| quote_spanned!(generated_at(rule.span())=> .classify(#rule)));
         let (settle, exit) = (self.settle(), self.exit());
         let last_failure = options.has("retries").then(|| {
-            quote_spanned!(span=> if let ::core::option::Option::Some(__cb_attempt) = __cb_call.last_failure() { #exit })
+            quote_spanned!(span=> if let ::core::option::Option::Some(__cb_attempt) = #call::last_failure(&mut __cb_call) { #exit })
         });
         let cause = options
             .falls_back_on_failure()
             .then(|| quote_spanned!(span=> __cb::CallError::Breaker));
         quote_spanned! {span=>
             let __cb_cause = loop {
-                if let ::core::result::Result::Err(__cb_rejection) = __cb_call.#admit {
-                    #last_failure
-                    break #cause(__cb_rejection);
+                #may_be_refused {
+                    if let ::core::result::Result::Err(__cb_rejection) = #admit {
+                        #last_failure
+                        break #cause(__cb_rejection);
+                    }
                 }
-                let __cb_ended = __cb_call.#run;
+                let __cb_ended = #run;
                 let __cb_attempt = __cb::expansion::attempt::<#output, _, _, _>(__cb_ended) #is_failure #classify;
                 #settle
                 #exit
@@ -148,7 +160,7 @@ impl Driver<'_> {
     fn settle(&self) -> TokenStream {
         let Self { options, span, .. } = *self;
         if !options.has("retries") {
-            return quote_spanned!(span=> let __cb_attempt = __cb_call.settle(__cb_attempt););
+            return quote_spanned!(span=> let __cb_attempt = __cb::driver::Call::settle(&mut __cb_call, __cb_attempt););
         }
         let retry_if = options
             .value("retry_if")
@@ -162,7 +174,7 @@ impl Driver<'_> {
         });
         quote_spanned! {span=>
             #keep
-            let ::core::option::Option::Some(__cb_attempt) = __cb_call.#settle(__cb_attempt, #retry_if) else {
+            let ::core::option::Option::Some(__cb_attempt) = (&mut __cb_call).#settle(__cb_attempt, #retry_if) else {
                 continue;
             };
         }

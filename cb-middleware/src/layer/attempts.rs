@@ -4,7 +4,7 @@ use std::mem;
 use std::ops::ControlFlow;
 
 use cb_core::driver::{Attempt, Call, Limits, Once, Retries, Retry, Start, Turn};
-use cb_core::{Breaker, BreakerError, Outcome};
+use cb_core::{Breaker, BreakerError};
 use tower_service::Service;
 
 use super::unsent::Unsent;
@@ -100,18 +100,7 @@ impl<S: Service<Request>, Request, L: Limits> Attempts<S, Request, L> for Unqueu
 
     #[inline]
     fn begin(call: &mut Call<Breaker, L>, _: &mut S) -> Begun<S> {
-        loop {
-            match call.start() {
-                Start::Admitted => return Begun::Admitted,
-                Start::Rejected(rejection) => return Begun::Rejected(rejection),
-                Start::Waiting(_) => match call.breaker().try_acquire() {
-                    Err(rejection) => return Begun::Rejected(rejection),
-                    // A place has just come free. A permit cannot tell a cancelled call from a
-                    // failed one, so the place is given back for `call` to take.
-                    Ok(permit) => permit.record(Outcome::Ignore),
-                },
-            }
-        }
+        call.admit_now().map_or_else(Begun::Rejected, |()| Begun::Admitted)
     }
 }
 

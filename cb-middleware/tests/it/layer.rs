@@ -171,7 +171,7 @@ async fn host_key_is_the_lower_case_host_and_port_alone() {
         let backend = breaker(1);
         let layer = BreakerLayer::http(backend.clone()).per_host().build().unwrap();
         layer.layer(inner).oneshot(Request::get(uri).body(()).unwrap()).await.unwrap();
-        let keyed = backend.keyed_breakers();
+        let keyed: Vec<_> = backend.keyed_breakers().collect();
         keyed.iter().map(|keyed| keyed.key().unwrap().to_owned()).collect::<Vec<_>>()
     };
 

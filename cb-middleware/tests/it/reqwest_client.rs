@@ -50,7 +50,7 @@ async fn key_has_no_credentials() {
 
     client.execute(reqwest::Request::new(http::Method::GET, url.parse().unwrap())).await.unwrap();
 
-    let keyed = hosts.keyed_breakers();
+    let keyed: Vec<_> = hosts.keyed_breakers().collect();
     let keys: Vec<_> = keyed.iter().map(|keyed| keyed.key().unwrap()).collect();
     assert_eq!(keys, [backend.address.to_string()]);
 }

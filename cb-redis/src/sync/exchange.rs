@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use super::batch::Batch;
 use super::hub::{Hub, Root};
-use super::signal::Steering;
+use super::signal::{Signal, Steering};
 use super::token;
 use super::verdict::{self, Verdict};
 use super::view::{Lost, View};
@@ -33,6 +33,7 @@ pub(super) struct Exchange<'a> {
     hub: &'a Hub,
     root: &'a Root,
     topic: &'a Topic,
+    signal: &'a Signal,
     batch: Batch,
     view: Option<View>,
     leases_asked: u64,
@@ -42,12 +43,13 @@ pub(super) struct Exchange<'a> {
 }
 
 impl<'a> Exchange<'a> {
-    pub(super) fn new(hub: &'a Hub, root: &'a Root, topic: &'a Topic) -> Self {
+    pub(super) fn new(hub: &'a Hub, root: &'a Root, topic: &'a Topic, signal: &'a Signal) -> Self {
         let batch = Batch::default();
         Self {
             hub,
             root,
             topic,
+            signal,
             batch,
             view: None,
             leases_asked: 0,
@@ -56,9 +58,23 @@ impl<'a> Exchange<'a> {
         }
     }
 
+    /// Looked up for each use: a key can't be evicted while it is held, and Redis may be slow.
+    fn breaker(&self) -> Option<Breaker> {
+        let root = &self.root.breaker;
+        let breaker =
+            self.topic.key.as_ref().map_or_else(|| Some(root.clone()), |key| root.get_keyed(key));
+        breaker.filter(|_| !self.signal.is_unlinked())
+    }
+
+    fn follow(&self, order: Order) {
+        if let Some(breaker) = self.breaker() {
+            breaker.follow(order);
+        }
+    }
+
     /// Takes the breaker's evidence, to send with the next request.
-    pub(super) fn sample(&mut self, breaker: &Breaker) -> Option<Report> {
-        breaker.take_report().inspect(|report| self.batch.add(report))
+    pub(super) fn sample(&mut self) -> Option<Report> {
+        self.breaker()?.take_report().inspect(|report| self.batch.add(report))
     }
 
     pub(super) fn has_evidence(&self) -> bool {
@@ -74,14 +90,14 @@ impl<'a> Exchange<'a> {
         self.view.as_ref().is_some_and(View::is_eventful)
     }
 
-    pub(super) async fn sync(&mut self, breaker: &Breaker) -> Option<()> {
+    pub(super) async fn sync(&mut self) -> Option<()> {
         let started = Instant::now();
-        let mut round = self.round(breaker, Request::default()).await?;
+        let mut round = self.round(Request::default()).await?;
         let network_time = (started.elapsed() * 2).min(MAX_NETWORK_TIME);
         let verdict = match round.lost {
             Some(Lost::Mode(mode)) => {
-                breaker.follow(Order::Steer(Command::SetMode(mode)));
-                return self.send_command(breaker, Command::SetMode(mode)).await;
+                self.follow(Order::Steer(Command::SetMode(mode)));
+                return self.send_command(Command::SetMode(mode)).await;
             }
             _ if round.report.mode != Mode::Auto || self.view.as_ref()?.is_forced() => None,
             Some(Lost::Open { wait, setbacks }) => Some(Verdict::Open { wait, setbacks }),
@@ -95,9 +111,9 @@ impl<'a> Exchange<'a> {
                 verdict::on_evidence(&round.reply, &round.report.settings)
                     .filter(|_| round.had_calls)?;
                 // Successes sync late, so the verdict stands only if it survives fresh reports.
-                self.round(breaker, Request { ask: true, ..Request::default() }).await?;
+                self.round(Request { ask: true, ..Request::default() }).await?;
                 sleep(PEERS_ANSWER_WITHIN + network_time).await;
-                round = self.round(breaker, Request::default()).await?;
+                round = self.round(Request::default()).await?;
                 verdict::on_evidence(&round.reply, &round.report.settings)
             }
         };
@@ -106,49 +122,45 @@ impl<'a> Exchange<'a> {
             Verdict::Close { setbacks } => (None, setbacks),
         };
         let change = Change { from: round.reply.record.period, to: token(), wait, setbacks };
-        self.round(breaker, Request { change: Some(change), ..Request::default() }).await.map(drop)
+        self.round(Request { change: Some(change), ..Request::default() }).await.map(drop)
     }
 
     /// Sends what is left. The leases that it holds then run out by themselves.
-    pub(super) async fn leave(&mut self, breaker: &Breaker) {
-        self.sample(breaker);
+    pub(super) async fn leave(&mut self) {
+        self.sample();
         if self.has_evidence() {
-            Box::pin(self.sync(breaker)).await;
+            Box::pin(self.sync()).await;
         }
     }
 
-    pub(super) async fn steer(
-        &mut self,
-        breaker: &Breaker,
-        Steering { command, confirm }: Steering,
-    ) {
-        let stored = Box::pin(self.send_command(breaker, command)).await.ok_or_else(|| {
+    pub(super) async fn steer(&mut self, Steering { command, confirm }: Steering) {
+        let stored = Box::pin(self.send_command(command)).await.ok_or_else(|| {
             let unreadable =
                 self.unreadable.map(|why| format!("its key in Redis can't be used: {why}"));
             let problem = unreadable.or_else(|| self.hub.line.problem());
             FleetError(problem.unwrap_or_else(|| "Redis did not answer".to_owned()))
         });
         if let Some(confirm) = confirm {
-            let _ = confirm.send(stored.map(|()| breaker.follow(Order::Steer(command))));
+            let _ = confirm.send(stored.map(|()| self.follow(Order::Steer(command))));
         } else if let Err(error) = stored {
             let Topic { name, key } = self.topic;
             tracing::error!(target: "cb_redis", name, key, ?command, %error, "the command holds in this process only");
         }
     }
 
-    async fn send_command(&mut self, breaker: &Breaker, command: Command) -> Option<()> {
+    async fn send_command(&mut self, command: Command) -> Option<()> {
         let mode = if let Command::SetMode(mode) = command { mode } else { Mode::Auto };
         let steer = Steer { to: token(), mode: mode.as_str(), reset: command == Command::Reset };
-        self.round(breaker, Request { steer: Some(steer), ..Request::default() }).await.map(drop)
+        self.round(Request { steer: Some(steer), ..Request::default() }).await.map(drop)
     }
 
     /// Sends the breaker's report along with `request`, and has the breaker follow the reply.
-    async fn round(&mut self, breaker: &Breaker, mut request: Request) -> Option<Round> {
+    async fn round(&mut self, mut request: Request) -> Option<Round> {
         let _turn = self.hub.line.in_flight.acquire().await;
-        let report = self.sample(breaker)?;
+        let report = self.sample()?;
         self.fill(&mut request, &report);
         let Some(reply) = self.send(&mut request).await else {
-            breaker.follow(Order::InSync(false));
+            self.follow(Order::InSync(false));
             return None;
         };
         self.root.compare_settings(&request.settings, &reply.peer_settings);
@@ -156,8 +168,8 @@ impl<'a> Exchange<'a> {
             self.root.steered.fetch_max(reply.record.steered, Relaxed);
         }
 
-        let before = self.view.take();
-        let view = self.view.insert(View::new(&reply));
+        let view = View::new(&reply);
+        let before = self.view.replace(view.clone());
         // Whoever gives a command applies it to their own breaker.
         let command = view.command(before.as_ref()).filter(|_| request.steer.is_none());
         let order = view.order(before.as_ref());
@@ -166,7 +178,7 @@ impl<'a> Exchange<'a> {
             .into_iter()
             .flatten()
         {
-            breaker.follow(order);
+            self.follow(order);
         }
 
         let had_calls = !request.runs.is_empty();

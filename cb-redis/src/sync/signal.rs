@@ -20,7 +20,7 @@ pub(super) enum Flag {
     Asked,
     /// Sync once more, and end.
     Flush,
-    /// The breaker is gone or no longer shared.
+    /// The breaker is gone or no longer shared. This one is never taken down.
     Unlinked,
 }
 
@@ -57,7 +57,11 @@ impl Signal {
     }
 
     pub(super) fn take(&self) -> Flags {
-        Flags(self.flags.swap(0, Relaxed))
+        Flags(self.flags.fetch_and(1 << Flag::Unlinked as u8, Relaxed))
+    }
+
+    pub(super) fn is_unlinked(&self) -> bool {
+        Flags(self.flags.load(Relaxed)).has(Flag::Unlinked)
     }
 
     pub(super) fn next_steering(&self) -> Option<Steering> {

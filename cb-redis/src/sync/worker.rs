@@ -29,7 +29,7 @@ pub(super) async fn run(
     signal: &Signal,
     mut syncing: Option<mpsc::Sender<()>>,
 ) {
-    let mut exchange = Exchange::new(hub, root, topic);
+    let mut exchange = Exchange::new(hub, root, topic, signal);
     let mut timetable = Timetable::new(hub.line.is_open());
     loop {
         match timetable.next() {
@@ -37,23 +37,19 @@ pub(super) async fn run(
             None => signal.raised().await,
         }
         let flags = signal.take();
-        // The handle is held only while there is work, so that an idle key can be evicted.
-        let breaker = topic
-            .key
-            .as_ref()
-            .map_or(Some(root.breaker.clone()), |key| root.breaker.get_keyed(key));
-        let Some(breaker) = breaker.filter(|_| !flags.has(Flag::Unlinked)) else { return };
-
+        if signal.is_unlinked() {
+            return;
+        }
         if flags.has(Flag::Flush) {
             while let Some(steering) = signal.next_steering() {
-                exchange.steer(&breaker, steering).await;
+                exchange.steer(steering).await;
             }
-            return exchange.leave(&breaker).await;
+            return exchange.leave().await;
         }
         if flags.has(Flag::Asked) {
-            exchange.sample(&breaker);
+            exchange.sample();
             sleep(WATCH_FOR).await;
-            exchange.sample(&breaker);
+            exchange.sample();
         }
         if flags.has(Flag::Sync) || (flags.has(Flag::Asked) && exchange.has_evidence()) {
             timetable.sync_by(Instant::now());
@@ -66,7 +62,7 @@ pub(super) async fn run(
         }
 
         if timetable.sample.take_if(|due| *due <= Instant::now()).is_some() {
-            exchange.sample(&breaker);
+            exchange.sample();
             // After a quiet spell this is at once, so peers soon know that this process is healthy.
             timetable.sync_by(
                 exchange.last_success_sent().map_or_else(Instant::now, |sent| sent + TICK),
@@ -74,10 +70,10 @@ pub(super) async fn run(
         }
         if timetable.sync.take_if(|due| *due <= Instant::now()).is_some() {
             while let Some(steering) = signal.next_steering() {
-                exchange.steer(&breaker, steering).await;
+                exchange.steer(steering).await;
             }
             // Boxed, so that the task of an idle key stays small.
-            Box::pin(exchange.sync(&breaker)).await;
+            Box::pin(exchange.sync()).await;
             drop(syncing.take());
             if topic.key.is_none() || exchange.needs_ticks() {
                 timetable.sync_by(Instant::now() + TICK);

@@ -16,7 +16,7 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
-use cb_core::{Mode, State, registry};
+use cb_core::{Mode, Overrides, State, registry};
 use cb_tests::{breaker, eventually, millis, secs, totals};
 use futures::FutureExt;
 use targets::{Crash, SICKNESS, TARGETS, Target, call, call_async};
@@ -107,6 +107,13 @@ fn operate(until: Instant) {
             3 => breaker.set_mode(Mode::ForcedClosed),
             4..=7 => breaker.set_mode(Mode::Auto),
             8 => drop(registry().snapshots()),
+            9 => {
+                let variable = format!("T_{}_PROBES", breaker.name().to_uppercase());
+                let probes = fastrand::u8(1..4).to_string();
+                registry()
+                    .apply(Overrides::from_vars("T_", [(variable, probes)]).unwrap())
+                    .unwrap();
+            }
             _ => SICKNESS.store([0, 0, 5, 40, 100][fastrand::usize(..5)], Relaxed),
         }
         thread::sleep(millis(5));
@@ -148,7 +155,7 @@ fn check_totals(target: &Target) {
 fn check_recovery(target: &Target) {
     let named = breaker(target.name);
     named.set_mode(Mode::Auto);
-    for breaker in named.keyed_breakers().iter().chain([&named]) {
+    for breaker in named.keyed_breakers().chain([named.clone()]) {
         eventually(|| breaker.call(|| Ok::<_, ()>(())).is_ok() && breaker.state() == State::Closed);
         let places = breaker.snapshot().settings.max_concurrent.unwrap_or(0);
         let permits: Vec<_> =

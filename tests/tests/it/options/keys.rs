@@ -6,7 +6,7 @@ use cb_tests::{
 use tokio::time::advance;
 
 fn keys(breaker: &Breaker) -> Vec<String> {
-    breaker.keyed_breakers().iter().map(|keyed| keyed.key().unwrap().to_owned()).collect()
+    breaker.keyed_breakers().map(|keyed| keyed.key().unwrap().to_owned()).collect()
 }
 
 #[test]
@@ -127,4 +127,26 @@ fn listeners_hear_every_transition_of_an_evicted_key() {
         assert_eq!(keys(&api), ["new"]);
         assert_eq!(api.snapshot().transitions.total(), heard.lines().len() as u64);
     });
+}
+
+#[test]
+fn keys_that_were_held_for_a_moment_can_be_evicted_as_soon_as_they_are_let_go() {
+    let _sandbox = sandbox();
+    let named = Breaker::builder("held").max_keys(1000).build().unwrap();
+    let held: Vec<_> = (0..1000).map(|key| named.keyed(&key.to_string())).collect();
+    assert_eq!(named.keyed("no room").key(), None);
+    drop(held);
+    for key in 1000..1100 {
+        assert!(named.keyed(&key.to_string()).key().is_some());
+    }
+}
+
+#[test]
+fn listing_keys_holds_none_of_them() {
+    let _sandbox = sandbox();
+    let named = Breaker::builder("listed").max_keys(1).build().unwrap();
+    drop(named.keyed("old"));
+    let listing = named.keyed_breakers();
+    assert_eq!(named.keyed("new").key(), Some("new"));
+    assert_eq!(listing.count(), 0);
 }

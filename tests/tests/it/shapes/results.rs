@@ -166,3 +166,35 @@ fn the_body_keeps_its_own_names_and_inner_attributes() {
     let _sandbox = sandbox();
     assert_eq!(shadowing(1, 2, 3), Ok(7));
 }
+
+#[test]
+fn a_blanket_trait_in_scope_does_not_take_over_the_drivers_steps() {
+    trait Everything: Sized {
+        fn run(self) -> Self {
+            self
+        }
+
+        fn watch(self) -> Self {
+            self
+        }
+
+        fn settle(self) -> Self {
+            self
+        }
+    }
+
+    impl<T> Everything for T {}
+
+    #[circuit_breaker]
+    fn sync(n: u8) -> Result<u8, Error> {
+        Ok(n.run().settle())
+    }
+
+    #[circuit_breaker(retries = 1)]
+    async fn not_sync(n: u8) -> Result<u8, Error> {
+        Ok(n.watch())
+    }
+
+    let _sandbox = sandbox();
+    assert_eq!((sync(1), now(not_sync(2))), (Ok(1), Ok(2)));
+}

@@ -1,24 +1,21 @@
 //! One call through the tower layer, readiness included, beside the other tower breakers.
-//!
-//! That the layer allocates nothing is a test in cb-middleware: a counting allocator here would
-//! slow only the peers.
 
 use std::future::{Ready, ready};
-use std::hint::black_box;
 use std::time::Duration;
 
-use benches::cases::peers::{self, COOLDOWN, WINDOW, through};
-use benches::cases::{Answer, Error};
-use benches::{Bench, Case};
 use cb_core::{Breaker, Window};
 use cb_middleware::BreakerLayer;
 use tower::{Layer, Service, service_fn};
+
+use super::peers::{self, COOLDOWN, WINDOW, through};
+use super::{Answer, healthy};
+use crate::{Bench, Case};
 
 /// The call that fails, which opens a circuit when it is repeated.
 const FAILING: u64 = u64::MAX;
 
 fn body(number: u64) -> Ready<Answer> {
-    ready(if black_box(number) == FAILING { Err(Error::Down) } else { Ok(number) })
+    ready(healthy(number))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,8 +44,7 @@ fn ours(case: &mut Case<'_>, name: &str, window: Window, circuit: Circuit) {
 }
 
 /// Each peer has its own kind of window, and ours is given the same.
-fn main() {
-    let mut bench = Bench::timed();
+pub fn cases(bench: &mut Bench) {
     let runtime = bench.runtime();
     let _runtime = runtime.enter();
 
@@ -69,5 +65,4 @@ fn main() {
             case.peer(name, || circuit.caller(peer.clone()));
         }
     }
-    bench.report();
 }

@@ -13,6 +13,7 @@ const ASK_AGAIN_AFTER: Duration = Duration::from_millis(250);
 
 /// How long a lease that came too late for its caller first waits for the next one.
 const FIRST_PATIENCE: Duration = Duration::from_secs(1);
+const MAX_PATIENCE: Duration = Duration::from_secs(16);
 
 /// The lease for the next probe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,7 +141,7 @@ impl Link {
         match self.next_lease {
             NextLease::Granted { until, .. } if now.reached(until) => {
                 self.next_lease = NextLease::Unasked;
-                self.patience = self.patience.saturating_mul(2);
+                self.patience = (self.patience * 2).min(MAX_PATIENCE);
             }
             NextLease::Granted { number, .. } => leases.push(number),
             _ => {}
@@ -166,6 +167,7 @@ impl Link {
             }
             Order::Close => {
                 self.governed = false;
+                self.patience = FIRST_PATIENCE;
                 circuit.close_with_fleet(now);
             }
             Order::Release | Order::Steer(_) => self.governed = false,

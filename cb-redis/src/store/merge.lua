@@ -13,7 +13,7 @@ local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local changed, granted, message
 
 local function fresh()
-  return { v = VERSION, period = '', steered = request.floor }
+  return { v = VERSION, period = '', since = 0, steered = 0, born = math.max(now, request.floor) }
 end
 
 local function both(a, b)
@@ -26,6 +26,7 @@ local function join(entries, index)
   older.calls = older.calls + newer.calls
   older.failures = older.failures + newer.failures
   older.by = both(older.by, newer.by)
+  older.alone = older.by ~= '*' and (older.alone or newer.alone) or nil
 end
 
 -- Keeps `entries` in order of time. When there are too many, the two smallest neighbours become one.
@@ -37,9 +38,12 @@ local function insert(entries, at, calls, failures)
     join(entries, index - 1)
   end
   while #entries > MAX_ENTRIES do
-    local smallest = 1
-    for i = 2, #entries - 1 do
-      if entries[i].calls + entries[i + 1].calls < entries[smallest].calls + entries[smallest + 1].calls then smallest = i end
+    local smallest, least = 1, math.huge
+    for i = 1, #entries - 1 do
+      local older, newer = entries[i], entries[i + 1]
+      -- Whose the failures are is worth more than their order.
+      local size = (older.calls + newer.calls) * (both(older.by, newer.by) == '*' and 100 or 1)
+      if size < least then smallest, least = i, size end
     end
     join(entries, smallest)
   end
@@ -71,6 +75,23 @@ local function add_success(record, at)
   local streak = record.streak or {}
   while streak[1] and streak[1].at <= at do table.remove(streak, 1) end
   record.streak = streak[1] and streak
+  if not record.streak then record.hint_until = nil end
+  -- The dependency has answered since, so what opened one process alone was that process's problem.
+  local window = record.window or {}
+  for index = #window, 1, -1 do
+    if window[index].alone and window[index].at <= at then table.remove(window, index) end
+  end
+  record.window = window[1] and window
+end
+
+local function mark_alone(record)
+  for _, entry in ipairs(record.window or {}) do
+    if entry.by == request.me and not entry.alone then entry.alone, changed = true, true end
+  end
+end
+
+local function add_hint(record, at, hint)
+  if hint > 0 then record.hint_until = math.max(record.hint_until or 0, at + hint) end
 end
 
 local function add_evidence(record)
@@ -81,8 +102,8 @@ local function add_evidence(record)
     if not record.successes or at >= record.successes[1].at then
       record.streak = record.streak or {}
       insert(record.streak, at, request.streak.failures, request.streak.failures)
+      add_hint(record, at, request.hint)
     end
-    record.hint = request.hint
   end
   changed = true
 end
@@ -96,7 +117,8 @@ local function tend_leases(record)
   for _, probe in ipairs(request.probes) do
     if (before[lease_name(probe.lease)] or 0) > now then
       if probe.passed then record.passed = (record.passed or 0) + 1 end
-      if probe.failed then record.failed, record.hint, record.last_to_fail = true, probe.hint, request.me end
+      if probe.failed then record.failed, record.last_to_fail = true, request.me end
+      add_hint(record, now, probe.hint)
     end
   end
   local renewed = {}
@@ -121,19 +143,31 @@ end
 
 local function next_period(record, period)
   changed, message = true, 'changed'
-  return { v = VERSION, period = period, since = now, mode = record.mode, steered = record.steered, successes = record.successes }
+  return {
+    v = VERSION, period = period, since = math.max(now, record.since + 1), born = record.born,
+    mode = record.mode, steered = record.steered, was_reset = record.was_reset, successes = record.successes,
+  }
+end
+
+local function obey(record, steer)
+  if steer.restores then
+    if record.steered >= steer.restores then return record end
+  elseif steer.reset or steer.mode ~= (record.mode or 'auto') then
+    record = next_period(record, steer.to)
+  end
+  record.mode, record.was_reset = steer.mode, steer.reset
+  record.steered = steer.restores or math.max(now, record.steered + 1)
+  changed, message = true, 'changed'
+  return record
 end
 
 local function merge(record)
   changed, granted, message = false, false, nil
-  if record.steered < request.floor then
-    record, changed = fresh(), true
+  if record.born < request.floor then
+    record = next_period(record, string.format('%d', request.floor))
+    record.born, record.mode = math.max(now, request.floor), nil
   end
-  local steer, change = request.steer, request.change
-  if steer and (steer.reset or steer.mode ~= (record.mode or 'auto')) then
-    record = next_period(record, steer.to)
-    record.mode, record.steered = steer.mode, math.max(now, record.steered + 1)
-  end
+  if request.steer then record = obey(record, request.steer) end
   -- A record that has never changed may have been flushed, so it takes evidence from any period.
   local is_current = not request.period or request.period == record.period or record.period == ''
   if record.opens_until then
@@ -141,10 +175,12 @@ local function merge(record)
   elseif is_current and request.runs[1] then
     add_evidence(record)
   end
+  if request.tripped then mark_alone(record) end
+  local change = request.change
   if change and change.from == record.period then
     local last_to_fail = record.last_to_fail
     record = next_period(record, change.to)
-    record.setbacks = change.setbacks
+    record.setbacks, record.since = change.setbacks, change.restores or record.since
     if change.wait then record.opens_until, record.last_to_fail = now + change.wait, last_to_fail end
   elseif request.ask and math.abs(now - (record.asked or 0)) >= ASK_EVERY then
     record.asked, changed, message = now, true, 'report'
@@ -152,7 +188,7 @@ local function merge(record)
   local peer_settings = type(record.settings) == 'string' and record.settings or ''
   record.settings = request.settings
   local lifetime = request.idle + math.max((record.opens_until or now) - now, request.window and request.window.span or 0)
-  assert(lifetime < 1e13)
+  assert(lifetime < 1e13 and record.since + record.steered >= 0)
   return cjson.encode(record), peer_settings, string.format('%d', lifetime), (record.mode or 'auto') ~= 'auto'
 end
 
@@ -174,7 +210,7 @@ if stored then
 end
 if not ok then json, peer_settings, lifetime, is_forced = merge(fresh()) end
 
-if changed then
+if changed or status == 'corrupt' then
   redis.call('SET', KEYS[1], json, 'PX', lifetime)
 elseif is_forced then
   redis.call('PEXPIRE', KEYS[1], lifetime)

@@ -11,5 +11,5 @@ pub(crate) use endpoint::Endpoint;
 pub(crate) use names::{Message, Namespace, Topic};
 #[cfg(test)]
 pub(crate) use record::RawReply;
-pub(crate) use record::{Reply, Source, Unreadable};
+pub(crate) use record::{Entry, Reply, Source, Unreadable};
 pub(crate) use request::{Change, Extent, ProbeResult, Request, Run, Steer, Streak, Want, millis};

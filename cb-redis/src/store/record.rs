@@ -11,25 +11,29 @@ use serde::{Deserialize, Deserializer, de};
 pub(crate) struct Record {
     /// A random token for each period. Empty until the first transition.
     pub(crate) period: String,
-    /// When the period began.
+    /// When the period began. It only goes up, unless Redis loses data.
     pub(crate) since: u64,
+    /// When the record was made, or made afresh by a command to its name.
+    pub(crate) born: u64,
     /// When the cooldown ends, unless the circuit is closed.
     pub(crate) opens_until: Option<u64>,
     /// Failed recoveries in a row.
     pub(crate) setbacks: u32,
-    /// An operator's last word on this very breaker.
+    /// The mode of an operator's last command to this very breaker.
     #[serde(deserialize_with = "mode")]
     pub(crate) mode: Option<Mode>,
-    /// When that, or the last word on a keyed breaker's name, was given.
+    /// When that was given. It only goes up, unless Redis loses data.
     pub(crate) steered: u64,
+    /// Whether that was a reset.
+    pub(crate) was_reset: bool,
     /// The latest success of each of the two processes that had one last.
     pub(crate) successes: Vec<Entry>,
     /// Failures later than the last success, oldest first.
     pub(crate) streak: Vec<Entry>,
     /// The calls of the window, oldest first.
     pub(crate) window: Vec<Entry>,
-    /// The last failure's hint.
-    pub(crate) hint: u64,
+    /// The latest time that a hint among the current failures asks for.
+    pub(crate) hint_until: u64,
     /// The probes of this period that succeeded.
     pub(crate) passed: u32,
     /// Whether one failed.

@@ -1,4 +1,5 @@
-//! What a process sends to the script. Times are durations in milliseconds, never clock readings.
+//! What a process sends to the script. Times are milliseconds: durations, or readings of Redis's
+//! clock that it gave out itself, and never those of the process's own.
 //!
 //! An absent field is left out, as Lua's JSON decoder makes `null` a true value.
 
@@ -32,6 +33,8 @@ pub(crate) struct Request {
     pub(crate) period: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) window: Option<Extent>,
+    /// Whether this process's own circuit is not closed.
+    pub(crate) tripped: bool,
     pub(crate) runs: Vec<Run>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) success_age: Option<u64>,
@@ -100,6 +103,9 @@ pub(crate) struct Change {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) wait: Option<u64>,
     pub(crate) setbacks: u32,
+    /// When the period first began, if this puts back one that Redis lost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) restores: Option<u64>,
 }
 
 /// An operator's command. It starts the period `to`, unless it is no reset and the mode is the same.
@@ -108,4 +114,7 @@ pub(crate) struct Steer {
     pub(crate) to: String,
     pub(crate) mode: &'static str,
     pub(crate) reset: bool,
+    /// When it was first given, if this puts back one that Redis lost. A later one then stands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) restores: Option<u64>,
 }

@@ -12,7 +12,7 @@ use super::hub::{Hub, Root};
 use super::signal::{Signal, Steering};
 use super::token;
 use super::verdict::{self, Verdict};
-use super::view::{Lost, View};
+use super::view::View;
 use crate::store::{Change, Extent, Reply, Request, Steer, Topic, Unreadable, Want, millis};
 
 /// How long peers have to answer a call for fresh reports, besides the network's own time.
@@ -23,7 +23,6 @@ const MAX_NETWORK_TIME: Duration = Duration::from_millis(100);
 struct Round {
     report: Report,
     reply: Reply,
-    lost: Option<Lost>,
     /// Whether it reported calls, and whether those all succeeded in a period that it knew.
     had_calls: bool,
     was_healthy: bool,
@@ -94,34 +93,28 @@ impl<'a> Exchange<'a> {
         let started = Instant::now();
         let mut round = self.round(Request::default()).await?;
         let network_time = (started.elapsed() * 2).min(MAX_NETWORK_TIME);
-        let verdict = match round.lost {
-            Some(Lost::Mode(mode)) => {
-                self.follow(Order::Steer(Command::SetMode(mode)));
-                return self.send_command(Command::SetMode(mode)).await;
-            }
-            _ if round.report.mode != Mode::Auto || self.view.as_ref()?.is_forced() => None,
-            Some(Lost::Open { wait, setbacks }) => Some(Verdict::Open { wait, setbacks }),
-            None if round.reply.time_left().is_some() => {
-                let has_recovered = round.was_healthy && round.report.state == State::Closed;
-                let is_half_open = round.reply.time_left()?.is_zero();
-                verdict::on_probes(&round.reply, &round.report.settings, has_recovered)
-                    .filter(|_| is_half_open)
-            }
-            None => {
-                verdict::on_evidence(&round.reply, &round.report.settings)
-                    .filter(|_| round.had_calls)?;
-                // Successes sync late, so the verdict stands only if it survives fresh reports.
-                self.round(Request { ask: true, ..Request::default() }).await?;
-                sleep(PEERS_ANSWER_WITHIN + network_time).await;
-                round = self.round(Request::default()).await?;
-                verdict::on_evidence(&round.reply, &round.report.settings)
-            }
+        if round.report.mode != Mode::Auto || self.view.as_ref()?.is_forced() {
+            return None;
+        }
+        let verdict = if let Some(left) = round.reply.time_left() {
+            let has_recovered = round.was_healthy && round.report.state == State::Closed;
+            verdict::on_probes(&round.reply, &round.report.settings, has_recovered)
+                .filter(|_| left.is_zero())
+        } else {
+            verdict::on_evidence(&round.reply, &round.report.settings)
+                .filter(|_| round.had_calls)?;
+            // Successes sync late, so the verdict stands only if it survives fresh reports.
+            self.round(Request { ask: true, ..Request::default() }).await?;
+            sleep(PEERS_ANSWER_WITHIN + network_time).await;
+            round = self.round(Request::default()).await?;
+            verdict::on_evidence(&round.reply, &round.report.settings)
         };
         let (wait, setbacks) = match verdict? {
             Verdict::Open { wait, setbacks } => (Some(millis(wait)), setbacks),
             Verdict::Close { setbacks } => (None, setbacks),
         };
-        let change = Change { from: round.reply.record.period, to: token(), wait, setbacks };
+        let change =
+            Change { from: round.reply.record.period, to: token(), wait, setbacks, restores: None };
         self.round(Request { change: Some(change), ..Request::default() }).await.map(drop)
     }
 
@@ -134,11 +127,12 @@ impl<'a> Exchange<'a> {
     }
 
     pub(super) async fn steer(&mut self, Steering { command, confirm }: Steering) {
+        let unreachable = (!self.hub.line.is_open()).then(|| self.hub.line.problem()).flatten();
         let stored = Box::pin(self.send_command(command)).await.ok_or_else(|| {
             let unreadable =
                 self.unreadable.map(|why| format!("its key in Redis can't be used: {why}"));
-            let problem = unreadable.or_else(|| self.hub.line.problem());
-            FleetError(problem.unwrap_or_else(|| "Redis did not answer".to_owned()))
+            let unknown = || "Redis did not answer, so it may yet take effect".to_owned();
+            FleetError(unreachable.or(unreadable).unwrap_or_else(unknown))
         });
         if let Some(confirm) = confirm {
             let _ = confirm.send(stored.map(|()| self.follow(Order::Steer(command))));
@@ -150,7 +144,12 @@ impl<'a> Exchange<'a> {
 
     async fn send_command(&mut self, command: Command) -> Option<()> {
         let mode = if let Command::SetMode(mode) = command { mode } else { Mode::Auto };
-        let steer = Steer { to: token(), mode: mode.as_str(), reset: command == Command::Reset };
+        let steer = Steer {
+            to: token(),
+            mode: mode.as_str(),
+            reset: command == Command::Reset,
+            restores: None,
+        };
         self.round(Request { steer: Some(steer), ..Request::default() }).await.map(drop)
     }
 
@@ -159,7 +158,7 @@ impl<'a> Exchange<'a> {
         let _turn = self.hub.line.in_flight.acquire().await;
         let report = self.sample()?;
         self.fill(&mut request, &report);
-        let Some(reply) = self.send(&mut request).await else {
+        let Some(reply) = self.send_and_repair(&mut request, &report).await else {
             self.follow(Order::InSync(false));
             return None;
         };
@@ -172,7 +171,9 @@ impl<'a> Exchange<'a> {
         let before = self.view.replace(view.clone());
         // Whoever gives a command applies it to their own breaker.
         let command = view.command(before.as_ref()).filter(|_| request.steer.is_none());
-        let order = view.order(before.as_ref());
+        let order = view.order(before.as_ref()).map(|order| {
+            if order == Order::Close && request.steer.is_some() { Order::Release } else { order }
+        });
         let lease = request.want.map(|want| Order::Lease(reply.granted.then_some(want.lease)));
         for order in [command.map(Order::Steer), order, Some(Order::InSync(true)), lease]
             .into_iter()
@@ -184,8 +185,21 @@ impl<'a> Exchange<'a> {
         let had_calls = !request.runs.is_empty();
         let was_healthy =
             had_calls && order.is_none() && request.runs.iter().all(|run| run.failures == 0);
-        let lost = before.and_then(|before| view.lost(&before, self.hub.idle));
-        Some(Round { report, reply, lost, had_calls, was_healthy })
+        Some(Round { report, reply, had_calls, was_healthy })
+    }
+
+    /// What Redis has lost is put back before anyone acts on its absence.
+    async fn send_and_repair(&mut self, request: &mut Request, report: &Report) -> Option<Reply> {
+        let reply = self.send(request).await?;
+        let Some(mut repair) =
+            self.view.as_ref().and_then(|view| view.repair(&reply, self.hub.idle))
+        else {
+            return Some(reply);
+        };
+        self.fill(&mut repair, report);
+        let reply = self.send(&mut repair).await;
+        request.want = repair.want;
+        reply
     }
 
     fn fill(&mut self, request: &mut Request, report: &Report) {
@@ -196,11 +210,12 @@ impl<'a> Exchange<'a> {
         request.idle = millis(self.hub.idle);
         request.settings = summary(&report.settings);
         request.floor = if self.topic.key.is_some() { self.root.steered.load(Relaxed) } else { 0 };
-        request.period = self.view.as_ref().map(|view| view.period.clone());
+        request.period = self.view.as_ref().map(|view| view.period().to_owned());
         request.window = failure_rate.map(|_| match window {
             Window::Calls(calls) => Extent::Calls(calls),
             Window::Time(span) => Extent::Span(millis(span).max(1)),
         });
+        request.tripped = report.state != State::Closed;
         request.leases.clone_from(&report.leases);
         if report.wants_lease {
             self.leases_asked += 1;

@@ -39,6 +39,20 @@ fn one_process_opens_the_fleet_only_if_no_peer_has_just_succeeded() {
 }
 
 #[test]
+fn a_stray_failure_elsewhere_does_not_make_one_process_speak_for_the_fleet() {
+    let opens = |elsewhere: u64, streak: Value| {
+        let healthy = json!({ "at": NOW, "calls": 40 - elsewhere, "failures": 0 });
+        let window = [failures("a", 60), failures("b", elsewhere), healthy];
+        let record =
+            json!({ "window": window, "streak": streak, "successes": [{ "at": NOW, "by": "c" }] });
+        on_evidence(&reply(&record), &settings(|builder| builder.failure_rate(50.0))).is_some()
+    };
+    assert!(!opens(9, json!([failures("a", 3)])));
+    assert!(opens(10, json!([])));
+    assert!(opens(1, json!([failures("b", 1)])));
+}
+
+#[test]
 fn a_count_window_takes_only_its_share_of_the_oldest_entry() {
     let opens = |recent_failures| {
         let record = json!({ "window": [{ "at": 1, "calls": 1_000_000, "failures": 0 }, failures("*", recent_failures)] });
@@ -65,7 +79,7 @@ fn a_failed_probe_doubles_the_wait_and_a_longer_hint_wins() {
         builder.cooldown(Duration::from_secs(10)).max_cooldown(Duration::from_hours(1))
     });
     let wait = |hint: u64| match on_probes(
-        &reply(&json!({ "failed": true, "setbacks": 1, "hint": hint })),
+        &reply(&json!({ "failed": true, "setbacks": 1, "hint_until": NOW + hint })),
         &settings,
         false,
     ) {
@@ -101,8 +115,7 @@ fn any_record() -> impl Strategy<Value = Value> {
         4 => prop::collection::vec(entry(), 0..4).prop_map(Value::from),
         1 => prop_oneof![Just(json!(true)), Just(json!("forced_open")), Just(json!(-1.5)), Just(json!(null))],
     ];
-    let field =
-        "period|since|opens_until|setbacks|mode|steered|successes|streak|window|hint|passed|failed";
+    let field = "period|since|opens_until|setbacks|mode|steered|successes|streak|window|hint_until|passed|failed";
     prop::collection::btree_map(field, value, 0..4).prop_map(|fields| json!(fields))
 }
 

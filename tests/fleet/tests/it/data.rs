@@ -12,7 +12,7 @@ use crate::{A_WHILE, KEY, all_have, fleet, member, millis, trip_together};
 fn a_record_of_format_version_1_opens_whole() {
     let redis = Redis::start("");
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis();
-    let closed = r#"{"v":1,"period":"00f1","since":1,"steered":1,"mode":"auto","setbacks":0,"hint":0,"asked":2,
+    let closed = r#"{"v":1,"period":"00f1","since":1,"born":1,"steered":1,"mode":"auto","was_reset":true,"hint_until":5,"asked":2,
         "successes":[{"at":3,"by":"0a"}],"streak":[{"at":4,"calls":4,"failures":4,"by":"*"}],
         "window":[{"at":3,"calls":1,"failures":0}],"settings":""}"#;
     redis.run::<()>(&["SET", KEY, closed]);
@@ -21,7 +21,7 @@ fn a_record_of_format_version_1_opens_whole() {
     eventually(|| all_have(&members, "open"));
 
     let open = format!(
-        r#"{{"v":1,"period":"00f2","since":{now},"opens_until":{},"steered":1,"setbacks":2,"passed":0,
+        r#"{{"v":1,"period":"00f2","since":{now},"opens_until":{},"born":1,"steered":1,"setbacks":2,"passed":0,
         "last_to_fail":"0a","leases":{{"0a:1":5}}}}"#,
         now + 600_000
     );
@@ -39,10 +39,10 @@ fn corrupt_data_is_logged_once_and_sharing_goes_on() {
         "[1,2]",
         r#"{"period":"x"}"#,
         r#"{"v":1}"#,
-        r#"{"v":1,"period":7,"steered":0}"#,
-        r#"{"v":1,"period":"x","steered":0,"opens_until":1e300,"since":0}"#,
-        r#"{"v":1,"period":"x","steered":0,"opens_until":"soon"}"#,
-        r#"{"v":1,"period":"x","steered":0,"streak":[3],"mode":"sideways"}"#,
+        r#"{"v":1,"period":7,"steered":0,"born":0,"since":0}"#,
+        r#"{"v":1,"period":"x","steered":0,"born":0,"since":0,"opens_until":1e300}"#,
+        r#"{"v":1,"period":"x","steered":0,"born":0,"since":0,"opens_until":"soon"}"#,
+        r#"{"v":1,"period":"x","steered":0,"born":0,"since":0,"streak":[3],"mode":"sideways"}"#,
     ] {
         redis.run::<()>(&["SET", KEY, corrupt]);
         let members = fleet(2, &redis.setup());

@@ -152,3 +152,21 @@ fn a_process_that_exits_flushes_what_it_has_seen() {
     joiner[0].play("F");
     eventually(|| all_have(&members, "open"));
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn failures_that_opened_one_process_alone_do_not_open_the_fleet_later() {
+    let redis = Redis::start("");
+    let members =
+        fleet(3, &Setup { rate_over: Some(20), cooldown: Some(millis(5500)), ..redis.setup() });
+    members[1].play("S");
+    sleep(millis(200));
+    assert_eq!(members[0].play(&"F".repeat(20)).state, "open");
+    sleep(millis(200));
+    members[1].play("S");
+    sleep(A_WHILE);
+    members[2].play("F");
+    throughout(A_WHILE, || all_have(&members[1..], "closed"));
+    eventually(|| members[0].play("S").state == "closed");
+    throughout(A_WHILE, || all_have(&members, "closed"));
+}

@@ -52,3 +52,43 @@ fn a_mode_change_that_redis_does_not_confirm_fails_visibly() {
     assert_eq!(local.mode, "forced_open");
     eventually(|| members[0].log().contains("in this process only"));
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_return_to_auto_frees_a_process_that_was_forced_while_cut_off() {
+    let mut redis = Redis::start("");
+    let members = fleet(2, &redis.setup());
+    redis.kill();
+    members[0].ask(&Ask::Steer { command: "forced_open".into(), confirmed: false });
+    eventually(|| members[0].log().contains("in this process only"));
+    redis.restart();
+    eventually(|| all_have(&members, "in_sync"));
+    assert_eq!(members[1].steer("auto").error, None);
+    eventually(|| all_have(&members, "auto"));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_command_just_after_a_flush_is_not_undone_by_those_who_remember_the_last() {
+    let redis = Redis::start("");
+    let members = fleet(3, &redis.setup());
+    members[0].steer("forced_open");
+    eventually(|| all_have(&members, "forced_open"));
+    redis.run::<()>(&["FLUSHALL"]);
+    assert_eq!(members[0].steer("auto").error, None);
+    eventually(|| all_have(&members, "auto"));
+    throughout(A_WHILE, || all_have(&members, "auto"));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn an_old_reset_does_not_wipe_the_keys_of_a_process_that_never_saw_it() {
+    let redis = Redis::start("");
+    let setup = Setup { expire_after: Some(millis(2000)), ..redis.setup() };
+    let old = fleet(1, &setup).remove(0);
+    old.steer("reset");
+    eventually(|| redis.run::<u32>(&["DBSIZE"]) == 0);
+    let new = member(&setup);
+    new.ask(&Ask::Play { key: Some("eu".into()), outcomes: "FFFFF".into() });
+    eventually(|| old.ask(&Ask::Look { key: Some("eu".into()) }).state == "open");
+}

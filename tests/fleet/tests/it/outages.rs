@@ -119,3 +119,42 @@ fn a_master_that_became_a_replica_is_not_trusted() {
     eventually(|| all_have(&members, "in_sync"));
     trip_together(&members);
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_restart_from_an_old_snapshot_rolls_nobody_back() {
+    let mut redis = Redis::start("");
+    let members = fleet(2, &redis.setup());
+    let roll_back = |redis: &mut Redis, state: &str| {
+        redis.kill();
+        eventually(|| all_have(&members, "cut_off"));
+        redis.restart();
+        eventually(|| all_have(&members, "in_sync"));
+        throughout(A_WHILE, || all_have(&members, state));
+        assert_eq!(member(&redis.setup()).look().state, state);
+    };
+    members[0].steer("reset");
+    throughout(millis(200), || all_have(&members, "closed"));
+    redis.run::<()>(&["SAVE"]);
+    trip_together(&members);
+    roll_back(&mut redis, "open");
+
+    redis.run::<()>(&["SAVE"]);
+    members[0].steer("reset");
+    eventually(|| all_have(&members, "closed"));
+    roll_back(&mut redis, "closed");
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_flush_while_half_open_leaves_one_failed_probe_enough_to_reopen_all() {
+    let redis = Redis::start("");
+    let members = fleet(3, &Setup { cooldown: Some(millis(2000)), ..redis.setup() });
+    trip_together(&members);
+    eventually(|| all_have(&members, "half_open"));
+    redis.run::<()>(&["FLUSHALL"]);
+    eventually(|| redis.run(&["EXISTS", KEY]));
+    let failures = members[0].look().failures;
+    eventually(|| members[0].play("F").failures > failures);
+    eventually(|| all_have(&members, "open"));
+}

@@ -1,7 +1,8 @@
 use std::cell::RefCell;
 
+use cb_core::testing::sandbox;
 use cb_core::{CallError, ErrorKind, RetryCounts, State, circuit_breaker};
-use cb_tests::{Error, Script, async_ways, millis, paused, secs, totals, ways};
+use cb_tests::{Error, Script, async_ways, millis, now, paused, secs, totals, ways};
 use tokio::time::{Instant, advance};
 
 #[test]
@@ -44,6 +45,26 @@ fn the_default_backoff_is_a_tenth_of_a_second() {
         way.attempts("FS").await;
         assert!((millis(50)..=millis(101)).contains(&started.elapsed()));
     });
+}
+
+#[test]
+fn each_attempt_starts_from_fresh_arguments() {
+    #[circuit_breaker(retries = 2, backoff = "0s")]
+    fn push(mut items: Vec<u8>, mut count: u8, script: &Script) -> Result<(Vec<u8>, u8), Error> {
+        items.push(1);
+        count += 1;
+        script.answer().map(|_| (items, count))
+    }
+
+    #[circuit_breaker(retries = 2, backoff = "0s")]
+    async fn push_async(mut items: Vec<u8>, script: &Script) -> Result<Vec<u8>, Error> {
+        items.push(1);
+        script.answer_async().await.map(|_| items)
+    }
+
+    let _sandbox = sandbox();
+    assert_eq!(push(vec![0], 0, &Script::new("FFS")), Ok((vec![0, 1], 1)));
+    assert_eq!(now(push_async(vec![0], &Script::new("FFS"))), Ok(vec![0, 1]));
 }
 
 #[test]

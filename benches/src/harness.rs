@@ -134,7 +134,11 @@ impl Case<'_> {
                 let mut group = criterion.benchmark_group(&self.name);
                 group.sampling_mode(SamplingMode::Flat).bench_function(name, |bencher| {
                     bencher.iter_custom(|calls| {
-                        let elapsed = time(runtime, self.threads, calls, caller);
+                        // Starting threads would be most of a shorter run.
+                        let made = if self.threads > 1 { calls.max(200_000) } else { calls };
+                        let elapsed = time(runtime, self.threads, made, caller);
+                        #[expect(clippy::cast_precision_loss, reason = "far fewer than 2^52 calls")]
+                        let elapsed = elapsed.mul_f64(calls as f64 / made as f64);
                         samples.push((calls, elapsed));
                         elapsed
                     });

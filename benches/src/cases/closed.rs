@@ -7,7 +7,14 @@ use super::{Answer, healthy, peers};
 use crate::Bench;
 
 #[circuit_breaker(name = "closed")]
+#[inline(always)]
 fn protected(number: u64) -> Answer {
+    healthy(number)
+}
+
+#[circuit_breaker(name = "closed")]
+#[inline(never)]
+fn not_inlined(number: u64) -> Answer {
     healthy(number)
 }
 
@@ -20,6 +27,7 @@ pub fn cases(bench: &mut Bench) {
             .case("closed", threads, target)
             .aside("no breaker", || |n| healthy(n).is_ok())
             .ours("attribute", || |n| protected(n).is_ok())
+            .ours("attribute, function not inlined", || |n| not_inlined(n).is_ok())
             .ours("closure", || |n| breaker.call(|| healthy(n)).is_ok())
             .ours("policy", || |n| policy.call(|| healthy(n)).is_ok())
             .ours("permit", || {

@@ -39,7 +39,7 @@ pub fn cases(bench: &mut Bench) {
             let mut hosts = hosts.iter().cycle();
             move |n| hosts.next().is_some_and(|host| by_text(host, n).is_ok())
         });
-        case.ours("`Display` key", || |n| by_number(n % keys, n).is_ok());
+        case.ours("integer key", || |n| by_number(n % keys, n).is_ok());
         for (name, clock) in peers::seatbelt_clocks() {
             let seatbelt = &peers::seatbelt_keyed(&clock, keys, |n| ready(healthy(n)));
             case.peer(name, || |n| drive(seatbelt.execute(n)).is_ok());

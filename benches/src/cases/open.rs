@@ -7,11 +7,13 @@ use super::{Answer, Error, healthy, peers};
 use crate::Bench;
 
 #[circuit_breaker(name = "open", cooldown = peers::COOLDOWN)]
+#[inline(always)]
 fn protected(number: u64) -> Answer {
     healthy(number)
 }
 
 #[circuit_breaker(name = "open", fallback = |_| Ok(u64::MAX))]
+#[inline(always)]
 fn with_fallback(number: u64) -> Answer {
     healthy(number)
 }

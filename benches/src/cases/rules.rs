@@ -11,26 +11,31 @@ use super::{Answer, Error, flaky, healthy, is_unlucky, peers};
 use crate::{Bench, drive};
 
 #[circuit_breaker(failure_rate = "50%", window = 100)]
+#[inline(always)]
 fn window_100(number: u64) -> Answer {
     flaky(number)
 }
 
 #[circuit_breaker(failure_rate = "90%", window = 10)]
+#[inline(always)]
 fn window_10(number: u64) -> Answer {
     flaky(number)
 }
 
 #[circuit_breaker(failure_rate = "50%", window = 1_000_000)]
+#[inline(always)]
 fn window_million(number: u64) -> Answer {
     flaky(number)
 }
 
 #[circuit_breaker(failure_rate = "50%", window = peers::WINDOW)]
+#[inline(always)]
 fn time_window(number: u64) -> Answer {
     healthy(number)
 }
 
 #[circuit_breaker(slow_call = "1s")]
+#[inline(always)]
 fn slow_call(number: u64) -> Answer {
     healthy(number)
 }

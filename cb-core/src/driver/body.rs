@@ -45,18 +45,18 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
         alarm: Pin<&mut L::Alarm>,
         cx: &mut Context<'_>,
     ) -> Poll<Result<F::Output, L::Expired>> {
-        let scope = self.enter_body();
+        let (stage, scope) = (self.stage, self.enter_body());
         if let Poll::Ready(output) = body.poll(cx) {
             return Poll::Ready(Ok(output));
         }
         drop(scope);
-        self.stage = self.stage.suspended(self.shell().clock());
+        self.stage = stage.suspended(self.shell().clock());
         self.limits.poll_expired(alarm, self.breaker(), cx).map(Err)
     }
 
     #[inline(always)]
     fn enter_body(&mut self) -> Option<Scope> {
-        self.stage = self.stage.running();
+        self.stage = Stage::RUNNING;
         self.shell().scope(self.ticket?)
     }
 }

@@ -13,7 +13,7 @@ const HUNG_AFTER: Duration = Duration::from_millis(900);
 
 /// What an admitted attempt is doing, which decides what it means to drop it.
 ///
-/// It is one word: when the body first returned `Pending`, if it has, and a flag in the lowest bit.
+/// It is one word: one of two constants, or else when the body first returned `Pending`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Stage(u64);
 
@@ -21,26 +21,20 @@ impl Stage {
     /// The body has not started.
     pub(super) const ADMITTED: Self = Self(0);
     /// User code is running, so a drop is a panic or an early return.
-    const RUNNING: u64 = 1;
+    pub(super) const RUNNING: Self = Self(1);
 
-    #[inline(always)]
-    pub(super) fn running(self) -> Self {
-        Self(self.0 | Self::RUNNING)
-    }
-
-    /// The body is waiting to be polled again.
+    /// The stage after a poll that began in this one and returned `Pending`.
     #[inline(always)]
     pub(super) fn suspended(self, clock: &Clock) -> Self {
-        let since = if self.0 > Self::RUNNING { self.0 } else { clock.coarse().0.max(2) };
-        Self(since & !Self::RUNNING)
+        if self == Self::ADMITTED { Self(clock.coarse().0.max(2)) } else { self }
     }
 
     fn report(self, clock: &Clock) -> Report {
-        match self.0 {
-            0 => Report::Unused,
-            stage if stage & Self::RUNNING != 0 => Report::Finished(Outcome::Failure),
-            since if clock.coarse().since(Time(since)) >= HUNG_AFTER => Report::Hung,
-            _ => Report::Cancelled,
+        match self {
+            Self::ADMITTED => Report::Unused,
+            Self::RUNNING => Report::Finished(Outcome::Failure),
+            Self(since) if clock.coarse().since(Time(since)) >= HUNG_AFTER => Report::Hung,
+            Self(_) => Report::Cancelled,
         }
     }
 }

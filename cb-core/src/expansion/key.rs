@@ -31,6 +31,17 @@ impl<K: Deref<Target: Deref<Target = str>>> ByStrRef for &Key<'_, K> {
     }
 }
 
+pub trait ByInteger {
+    fn keyed(&self, breaker: &Breaker) -> Breaker;
+}
+
+impl<K: itoa::Integer> ByInteger for &Key<'_, K> {
+    #[inline]
+    fn keyed(&self, breaker: &Breaker) -> Breaker {
+        breaker.keyed(itoa::Buffer::new().format(*self.0))
+    }
+}
+
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a `key`",
     label = "give something that derefs to `str` or is `Display`, such as one of its fields"

@@ -15,7 +15,7 @@ pub use arguments::{Held, again};
 pub use fallback::{Reply, immediate, reply};
 pub use inventory::submit;
 pub use kept::{AsIs, Kept, KeptAsIs, Nothing, keep_as};
-pub use key::{ByDisplay, ByStr, ByStrRef, Key};
+pub use key::{ByDisplay, ByInteger, ByStr, ByStrRef, Key};
 pub use results::{attempt, raise, restore};
 
 use crate::Value;

@@ -84,7 +84,7 @@ impl Driver<'_> {
             || quote!(__CB_SITE.breaker()),
             |key| {
                 quote_spanned! {generated_at(key.span())=> {
-                    use __cb::expansion::{ByDisplay as _, ByStr as _, ByStrRef as _};
+                    use __cb::expansion::{ByDisplay as _, ByInteger as _, ByStr as _, ByStrRef as _};
                     (&&&__cb::expansion::Key(&(#key))).keyed(&__CB_SITE.breaker())
                 }}
             },

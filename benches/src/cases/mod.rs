@@ -1,9 +1,6 @@
 //! Every case, and the work that they all protect.
-
-#![expect(
-    clippy::inline_always,
-    reason = "the peers' generic calls are inlined into the timing loop, so our functions are too"
-)]
+//!
+//! The peers' generic calls are inlined into the timing loop, so our annotated functions are too.
 
 mod chain;
 mod closed;

@@ -9,6 +9,7 @@ const REASONS = {
   probe_failed: "probe failed",
   probes_succeeded: "probes succeeded",
   mode_changed: "operator",
+  fleet: "the fleet",
 };
 const ACTIONS = {
   force_open: ["Force open", "Every call is rejected, with no probes, until you choose Auto or Reset."],

@@ -1,5 +1,6 @@
 //! cb-redis with real processes and real servers. `.ci/run` installs `redis-server` and runs these.
 
+mod dashboard;
 mod data;
 mod evidence;
 mod load;

@@ -2,6 +2,9 @@
 
 #![cfg(doctest)]
 
+#[doc = include_str!("choosing-settings.md")]
+struct ChoosingSettings;
+
 #[doc = include_str!("options.md")]
 struct Options;
 

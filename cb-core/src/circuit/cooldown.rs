@@ -20,7 +20,7 @@ impl Cooldown {
         settings.cooldown
     }
 
-    /// The wait after a failed probe or a trip during ramp-up.
+    /// The wait after a failed probe or a relapse: a trip during ramp-up or probation.
     pub(super) fn after_setback(&mut self, settings: &Settings) -> Duration {
         self.setbacks = self.setbacks.saturating_add(1);
         settings.cooldown_after(self.setbacks, self.jitter.f64())

@@ -7,6 +7,7 @@ mod cooldown;
 mod evidence;
 mod history;
 mod overdue;
+mod probation;
 mod probes;
 mod ramp;
 #[cfg(test)]
@@ -23,6 +24,7 @@ use evidence::Evidence;
 pub use history::Transitions;
 pub(crate) use history::{Change, History};
 pub(crate) use overdue::{Cohorts, Member, Pace};
+use probation::Probation;
 pub(crate) use probes::ProbeId;
 use probes::Probes;
 use ramp::Ramp;
@@ -68,6 +70,7 @@ pub(crate) struct Circuit {
     phase: Phase,
     evidence: Evidence,
     cooldown: Cooldown,
+    probation: Probation,
     pub(crate) history: History,
 }
 
@@ -79,6 +82,7 @@ impl Circuit {
             phase: Phase::Closed(None),
             evidence: Evidence::new(&settings, now),
             cooldown: Cooldown::new(seed),
+            probation: Probation::Clear,
             history: History::default(),
             settings,
         }
@@ -88,6 +92,7 @@ impl Circuit {
     #[inline]
     pub(crate) fn advance(&mut self, now: &impl Now) {
         self.evidence.expire(now);
+        self.probation.expire(&self.settings, now);
         match &self.phase {
             &Phase::Open { until, .. } if until != Time::NEVER && now.reached(until) => {
                 self.enter(Phase::HalfOpen(Probes::default()), Reason::CooldownElapsed, until);
@@ -192,6 +197,7 @@ impl Circuit {
     /// Opens for the time that the fleet's circuit has left.
     pub(crate) fn open_with_fleet(&mut self, wait: Duration, now: &impl Now) {
         if self.mode == Mode::Auto && !(wait.is_zero() && self.state() == State::HalfOpen) {
+            self.note_relapse();
             self.enter(Phase::Open { until: now.get() + wait, wait }, Reason::Fleet, now.get());
             self.advance(now);
         }
@@ -220,21 +226,33 @@ impl Circuit {
 
     #[cold]
     fn trip(&mut self, reason: Reason, outcome: Outcome, now: &impl Now) {
-        let cooldown = match self.phase {
-            Phase::Closed(None) => self.cooldown.first(&self.settings),
+        self.note_relapse();
+        let cooldown = match (&self.phase, self.probation) {
+            (Phase::Closed(_), Probation::Clear) => self.cooldown.first(&self.settings),
             _ => self.cooldown.after_setback(&self.settings),
         };
         let wait = cooldown.max(outcome.hint().unwrap_or_default());
         self.enter(Phase::Open { until: now.get() + wait, wait }, reason, now.get());
     }
 
+    /// Comes before the circuit opens, by its own rules or with the fleet.
+    fn note_relapse(&mut self) {
+        if self.is_ramping() || matches!(self.probation, Probation::Since(_)) {
+            self.probation = Probation::Relapsed;
+        }
+    }
+
     #[cold]
     fn recover(&mut self, reason: Reason, now: &impl Now) {
-        self.close(self.settings.ramp_up.map(|_| Ramp::new(now.get())), reason, now);
+        let ramps =
+            self.settings.ramp_up.is_some() && self.probation.calls_for_ramp(&self.settings);
+        self.close(ramps.then(|| Ramp::new(now.get())), reason, now);
+        self.probation = Probation::start(&self.settings, now);
     }
 
     fn close(&mut self, ramp: Option<Ramp>, reason: Reason, now: &impl Now) {
         self.evidence = Evidence::new(&self.settings, now);
+        self.probation = Probation::Clear;
         self.enter(Phase::Closed(ramp), reason, now.get());
     }
 
@@ -307,7 +325,8 @@ impl Circuit {
         matches!(self.phase, Phase::Closed(Some(_)))
     }
 
-    /// Whether the circuit is fully closed and remembers no failure.
+    /// Whether the circuit is fully closed and remembers no failure. Probation does not count, as
+    /// only a spotless key gets the fast path.
     pub(crate) fn is_spotless(&self) -> bool {
         matches!(self.phase, Phase::Closed(None)) && !self.evidence.has_failure()
     }

@@ -1,10 +1,10 @@
-//! Changes of settings in mid-flight. The rules themselves are checked against a reference model, in
-//! the integration tests.
+//! Changes of settings in mid-flight, and the fleet's orders. The rules themselves are checked against
+//! a reference model, in the integration tests.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Circuit, Outcome, State, Time};
+use super::{Circuit, Outcome, Outlook, State, Time};
 use crate::{Settings, Window};
 
 const START: Time = Time(0);
@@ -59,4 +59,35 @@ fn turning_ramp_up_off_ends_the_one_under_way() {
     circuit.configure(Arc::default(), &later);
     circuit.advance(&later);
     assert!((0..20).all(|_| circuit.admit(&later).is_ok()));
+}
+
+fn with_probation() -> Circuit {
+    let hour = Some(Duration::from_hours(1));
+    let settings =
+        Settings { threshold: Some(1), ramp_up: hour, probation: hour, ..Settings::default() };
+    Circuit::new(Arc::new(settings), 0, &START)
+}
+
+fn fleet_outage(circuit: &mut Circuit) {
+    // The fleet repeats its order, which is not a second trip.
+    circuit.open_with_fleet(Duration::from_secs(1), &START);
+    circuit.open_with_fleet(Duration::from_secs(1), &START);
+    circuit.close_with_fleet(&START);
+}
+
+#[test]
+fn the_fleet_starts_probation_and_its_trip_is_a_relapse() {
+    let mut circuit = with_probation();
+    fleet_outage(&mut circuit);
+    assert!(!circuit.is_ramping());
+    fleet_outage(&mut circuit);
+    assert!(circuit.is_ramping());
+}
+
+#[test]
+fn probation_leaves_healthy_calls_on_the_fast_path() {
+    let mut circuit = with_probation();
+    fleet_outage(&mut circuit);
+    assert_eq!(circuit.outlook(), Outlook::Passing { until: None });
+    assert!(circuit.is_spotless());
 }

@@ -32,7 +32,7 @@ pub(super) fn read(setting: Setting, text: &str) -> Result<Value, String> {
 
 fn can_be_off(setting: Setting) -> bool {
     use Setting::{Deadline, FailureRate, MaxConcurrent, MaxCooldown, RampUp};
-    use Setting::{Retries, SlowCall, Threshold, Timeout};
+    use Setting::{Probation, Retries, SlowCall, Threshold, Timeout};
     matches!(
         setting,
         Threshold
@@ -40,6 +40,7 @@ fn can_be_off(setting: Setting) -> bool {
             | SlowCall
             | MaxCooldown
             | RampUp
+            | Probation
             | MaxConcurrent
             | Timeout
             | Deadline

@@ -71,6 +71,12 @@ impl Builder {
         self.with(Setting::RampUp, Value::Time(length))
     }
 
+    /// Keeps [`ramp_up`](Self::ramp_up), which it needs, for the recovery from a relapse: a trip
+    /// within this time of closing, or during a ramp. Any other recovery is at full traffic.
+    pub fn probation(self, length: Duration) -> Self {
+        self.with(Setting::Probation, Value::Time(length))
+    }
+
     /// The bulkhead's size: calls in flight at once, for each key if keyed.
     pub fn max_concurrent(self, calls: u32) -> Self {
         self.with(Setting::MaxConcurrent, Value::Count(calls))

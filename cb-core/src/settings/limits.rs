@@ -79,6 +79,12 @@ impl Stated {
                 "`max_cooldown` is below `cooldown` (30s by default): raise it, or lower `cooldown`",
             ));
         }
+        if self.time(Setting::Probation).is_some() && !self.has(Setting::RampUp) {
+            return Some(blame(
+                Setting::Probation,
+                "`probation` needs `ramp_up`: add how long traffic takes to return after a relapse",
+            ));
+        }
         if self.has(MaxWait) && !self.has(MaxConcurrent) {
             return Some(blame(
                 MaxWait,

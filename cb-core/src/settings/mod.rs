@@ -31,7 +31,7 @@ pub struct Settings {
     pub slow_call: Option<Duration>,
     /// Time open before probing.
     pub cooldown: Duration,
-    /// The limit to which failed probes double the cooldown.
+    /// The limit to which failed recoveries double the cooldown.
     pub max_cooldown: Option<Duration>,
     /// Calls in flight at once while half-open.
     pub probes: u32,
@@ -39,6 +39,8 @@ pub struct Settings {
     pub success_threshold: u32,
     /// The time over which traffic returns after probes close the circuit.
     pub ramp_up: Option<Duration>,
+    /// How long after a recovery a trip is a relapse. With it, only the recovery from a relapse ramps up.
+    pub probation: Option<Duration>,
     /// The bulkhead's size: calls in flight at once.
     pub max_concurrent: Option<u32>,
     /// How long a call may queue for a place in the bulkhead.
@@ -62,6 +64,7 @@ impl Settings {
             Setting::Probes => Some(Value::Count(self.probes)),
             Setting::SuccessThreshold => Some(Value::Count(self.success_threshold)),
             Setting::RampUp => self.ramp_up.map(Value::Time),
+            Setting::Probation => self.probation.map(Value::Time),
             Setting::MaxConcurrent => self.max_concurrent.map(Value::Count),
             Setting::MaxWait => Some(Value::Time(self.max_wait)),
             Setting::MaxKeys => Some(Value::Count(self.max_keys)),

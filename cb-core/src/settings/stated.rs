@@ -90,6 +90,7 @@ impl Stated {
             probes: self.count(Setting::Probes).unwrap_or(1),
             success_threshold: self.count(Setting::SuccessThreshold).unwrap_or(1),
             ramp_up: self.time(Setting::RampUp),
+            probation: self.time(Setting::Probation),
             max_concurrent: self.count(Setting::MaxConcurrent),
             max_wait: self.time(Setting::MaxWait).unwrap_or_default(),
             max_keys: self.count(Setting::MaxKeys).unwrap_or(DEFAULT_MAX_KEYS),

@@ -95,6 +95,7 @@ pub const OPTIONS: &[(&str, Kind, &[&str])] = &[
     ),
     ("success_threshold", Kind::Setting("SuccessThreshold", Unit::Count), &["successes"]),
     ("ramp_up", Kind::Setting("RampUp", Unit::Time), &["slow_start"]),
+    ("probation", Kind::Setting("Probation", Unit::Time), &[]),
     (
         "max_concurrent",
         Kind::Setting("MaxConcurrent", Unit::Count),

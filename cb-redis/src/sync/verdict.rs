@@ -25,9 +25,16 @@ pub(super) fn on_evidence(reply: &Reply, settings: &Settings) -> Option<Verdict>
         return None;
     }
     let was_recovered = record.since > record.steered.max(record.born);
-    let is_ramping =
-        was_recovered && settings.ramp_up.is_some_and(|length| reply.age(record.since) < length);
-    Some(open(reply, settings, is_ramping))
+    Some(open(reply, settings, was_recovered && is_relapse(reply, settings)))
+}
+
+/// Whether the last recovery is still on probation or ramping up.
+fn is_relapse(reply: &Reply, settings: &Settings) -> bool {
+    let within = |length| reply.age(reply.record.since) < length;
+    // With `probation` only a relapse leads to a ramp. The record counts relapses and failed probes
+    // together, so either is taken for one.
+    let has_ramped = settings.probation.is_none() || reply.record.setbacks > 0;
+    settings.probation.is_some_and(within) || (has_ramped && settings.ramp_up.is_some_and(within))
 }
 
 /// For a half-open circuit. `has_recovered` says that this process closed by its own probes.

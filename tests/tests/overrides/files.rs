@@ -47,7 +47,8 @@ fn every_setting_reads_what_it_prints() {
             }
             _ => Value::Time(millis(61_250)),
         };
-        let needed = [("CB_DB_FAILURE_RATE", "9%"), ("CB_DB_MAX_CONCURRENT", "9")];
+        let needed =
+            [("CB_DB_FAILURE_RATE", "9%"), ("CB_DB_MAX_CONCURRENT", "9"), ("CB_DB_RAMP_UP", "9s")];
         let file =
             Overrides::from_toml(format!("breakers.db.{} = '{value}'", setting.name())).unwrap();
         registry().apply(Overrides::from_vars("CB_", needed).unwrap().merge(file)).unwrap();
@@ -55,6 +56,16 @@ fn every_setting_reads_what_it_prints() {
         assert_eq!(described.iter().find(|it| it.setting == setting).unwrap().value, value);
         assert_eq!(settings("db").get(setting), setting.is_shared().then_some(value));
     }
+}
+
+#[test]
+fn probation_needs_ramp_up_unless_it_is_off() {
+    let _sandbox = sandbox();
+    register("db");
+    let error = apply("breakers.db.probation = '6s'").unwrap_err().to_string();
+    assert!(error.contains("`probation` needs `ramp_up`"), "{error}");
+    apply("breakers.db.probation = 'off'").unwrap();
+    assert_eq!(settings("db").probation, None);
 }
 
 #[test]

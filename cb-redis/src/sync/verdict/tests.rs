@@ -103,6 +103,22 @@ fn a_trip_during_ramp_up_is_a_setback() {
     assert_eq!((setbacks(9999), setbacks(10_000)), (4, 0));
 }
 
+#[test]
+fn a_trip_on_probation_is_a_setback_and_a_first_recovery_has_no_ramp() {
+    let settings = settings(|builder| {
+        builder.ramp_up(Duration::from_secs(10)).probation(Duration::from_secs(4))
+    });
+    let setbacks = |before: u32, age| {
+        let record = json!({ "period": "p", "since": NOW - age, "setbacks": before, "streak": [failures("*", 5)] });
+        let Some(Verdict::Open { setbacks, .. }) = on_evidence(&reply(&record), &settings) else {
+            panic!()
+        };
+        setbacks
+    };
+    assert_eq!((setbacks(0, 3999), setbacks(0, 4000)), (1, 0));
+    assert_eq!((setbacks(1, 9999), setbacks(1, 10_000)), (2, 0));
+}
+
 fn any_record() -> impl Strategy<Value = Value> {
     let number =
         || prop_oneof![Just(0), Just(NOW), Just(u64::MAX), Just(u32::MAX.into()), 0..2 * NOW];

@@ -17,6 +17,7 @@ fn no_breaker_setting_overflows() {
         cooldown = MAX,
         max_cooldown = MAX,
         ramp_up = MAX,
+        probation = MAX,
         max_concurrent = u32::MAX,
         max_wait = MAX
     ])

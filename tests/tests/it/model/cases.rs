@@ -74,6 +74,7 @@ prop_compose! {
         probes in 1..4_u32,
         success_threshold in 1..4_u32,
         ramp_up in option::of(duration(&[2, 7].map(secs))),
+        probation in option::of(duration(&[1, 4, 20].map(secs))),
     ) -> Builder {
         let mut builder = Breaker::builder(NAME).cooldown(cooldown).probes(probes).success_threshold(success_threshold);
         if let Some((rate, window, min_calls)) = rate_rule {
@@ -82,6 +83,7 @@ prop_compose! {
         builder = threshold.into_iter().fold(builder, Builder::threshold);
         builder = slow_call.into_iter().fold(builder, Builder::slow_call);
         builder = ramp_up.into_iter().fold(builder, Builder::ramp_up);
+        builder = ramp_up.and(probation).into_iter().fold(builder, Builder::probation);
         max_cooldown.map(|max| max.max(cooldown)).into_iter().fold(builder, Builder::max_cooldown)
     }
 }

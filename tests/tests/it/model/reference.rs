@@ -34,6 +34,9 @@ pub struct Reference {
     /// How many of those came before the window was last reshaped.
     before_window: usize,
     probe_successes: u32,
+    probation_started: Option<Duration>,
+    /// Whether the last trip from closed came during probation or a ramp-up.
+    relapsed: bool,
     ramp_started: Option<Duration>,
     /// When each call of the ramp-up came.
     ramp_calls: Vec<Duration>,
@@ -60,6 +63,8 @@ impl Reference {
             results: Vec::new(),
             before_window: 0,
             probe_successes: 0,
+            probation_started: None,
+            relapsed: false,
             ramp_started: None,
             ramp_calls: Vec::new(),
             ramp_owed: 0.0,
@@ -79,6 +84,9 @@ impl Reference {
         let length = self.settings.ramp_up.unwrap_or_default();
         self.ramp_started =
             self.ramp_started.filter(|&started| now.saturating_sub(started) < length);
+        let length = self.settings.probation.unwrap_or_default();
+        self.probation_started =
+            self.probation_started.filter(|&started| now.saturating_sub(started) < length);
         let is_overdue = |call: &mut Running| {
             call.slow_after.is_some_and(|limit| now.saturating_sub(call.started) > limit)
         };
@@ -150,7 +158,11 @@ impl Reference {
             self.probe_successes += 1;
             if self.probe_successes >= self.settings.success_threshold {
                 self.enter(State::Closed, Reason::ProbesSucceeded);
-                self.ramp_started = self.settings.ramp_up.map(|_| self.now);
+                let Settings { ramp_up, probation, .. } = self.settings;
+                self.probation_started = probation.map(|_| self.now);
+                if probation.is_none() || self.relapsed {
+                    self.ramp_started = ramp_up.map(|_| self.now);
+                }
             }
         }
     }
@@ -168,7 +180,10 @@ impl Reference {
 
     fn trip(&mut self, reason: Reason, hint: Duration) {
         let Settings { cooldown, max_cooldown, .. } = self.settings;
-        let is_setback = self.state == State::HalfOpen || self.ramp_started.is_some();
+        if self.state == State::Closed {
+            self.relapsed = self.ramp_started.or(self.probation_started).is_some();
+        }
+        let is_setback = self.state == State::HalfOpen || self.relapsed;
         self.setbacks = if is_setback { self.setbacks + 1 } else { 0 };
         let (shortest, longest) = match max_cooldown {
             Some(max) if is_setback => {
@@ -210,6 +225,7 @@ impl Reference {
         self.state = state;
         self.period += 1;
         self.probe_successes = 0;
+        self.probation_started = None;
         (self.ramp_started, self.ramp_calls, self.ramp_owed) = (None, Vec::new(), 0.0);
     }
 

@@ -31,6 +31,8 @@ fn the_builder_names_an_impossible_setting() {
         (rated().window(10).min_calls(11), "min_calls"),
         (rated().window(secs(1)).min_calls(500), "nothing"),
         (plain().cooldown(secs(5)).max_cooldown(secs(4)), "max_cooldown"),
+        (plain().probation(secs(1)), "probation"),
+        (plain().ramp_up(secs(1)).probation(secs(0)), "probation"),
         (plain().max_concurrent(0), "max_concurrent"),
         (plain().max_wait(secs(1)), "max_wait"),
         (plain().max_keys(0), "max_keys"),

@@ -9,6 +9,7 @@ mod keys;
 mod limits;
 mod modes;
 mod name;
+mod probation;
 mod probes;
 mod ramp_up;
 mod retries;

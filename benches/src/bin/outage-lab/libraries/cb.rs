@@ -23,6 +23,7 @@ pub const CB: Library = Library {
         count("probes", CALLS, 30),
         count("success_threshold", CALLS, 1),
         millis("ramp_up", WAITS_OR_OFF, 0),
+        millis("probation", WAITS_OR_OFF, 0),
         count("max_concurrent", &[0, 50, 60, 70, 80, 100, 150, 200], 70),
     ],
     build,
@@ -46,7 +47,9 @@ fn build(options: &Options) -> Guard {
     builder = with(builder, Builder::max_cooldown, max_cooldown);
     builder = with(builder, Builder::threshold, options.count_if_on("threshold"));
     builder = with(builder, Builder::slow_call, options.time_if_on("slow_call"));
-    builder = with(builder, Builder::ramp_up, options.time_if_on("ramp_up"));
+    let ramp_up = options.time_if_on("ramp_up");
+    builder = with(builder, Builder::ramp_up, ramp_up);
+    builder = with(builder, Builder::probation, ramp_up.and(options.time_if_on("probation")));
     builder = with(builder, Builder::max_concurrent, options.count_if_on("max_concurrent"));
     let breaker = Rc::new(builder.build().expect("valid settings"));
     Box::new(move |reply| {

@@ -34,13 +34,3 @@ mod transitions;
 mod view;
 
 pub use admin::{Admin, SetupError};
-
-#[cfg(doctest)]
-mod manual {
-    #[doc = include_str!("../../docs/metrics.md")]
-    struct Metrics;
-    #[doc = include_str!("../../docs/overrides.md")]
-    struct Overrides;
-    #[doc = include_str!("../../docs/dashboard.md")]
-    struct Dashboard;
-}

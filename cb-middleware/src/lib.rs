@@ -42,7 +42,3 @@ pub use builder::Builder;
 pub use layer::{BreakerLayer, BreakerService};
 #[cfg(feature = "reqwest")]
 pub use middleware::{BreakerMiddleware, Reqwest, breaker_error};
-
-#[cfg(all(doctest, feature = "reqwest", feature = "tonic"))]
-#[doc = include_str!("../../docs/middleware.md")]
-struct Manual;

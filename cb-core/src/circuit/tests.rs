@@ -1,10 +1,10 @@
-//! Changes of settings in mid-flight, and the fleet's orders. The rules themselves are checked against
-//! a reference model, in the integration tests.
+//! Changes of settings in mid-flight, the fleet's orders, and the outlook that keeps calls off the
+//! lock. The rules themselves are checked against a reference model, in the integration tests.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Circuit, Outcome, Outlook, State, Time};
+use super::{Circuit, Cohorts, Mode, Outcome, Outlook, Pace, Period, State, Time};
 use crate::{Settings, Window};
 
 const START: Time = Time(0);
@@ -90,4 +90,43 @@ fn probation_leaves_healthy_calls_on_the_fast_path() {
     fleet_outage(&mut circuit);
     assert_eq!(circuit.outlook(), Outlook::Passing { until: None });
     assert!(circuit.is_spotless());
+}
+
+#[test]
+fn the_outlook_is_unsettled_only_while_a_success_could_trip() {
+    let settings = Settings { min_calls: 4, ..Settings::clone(&rate(50.0, 10)) };
+    let mut circuit = Circuit::new(Arc::new(settings), 0, &START);
+    for _ in 0..2 {
+        assert_eq!(circuit.outlook(), Outlook::Passing { until: None });
+        play(&mut circuit, &[Outcome::Failure]);
+    }
+    assert_eq!(circuit.outlook(), Outlook::Unsettled);
+    play(&mut circuit, &[Outcome::Success, Outcome::Success]);
+    let wait = circuit.settings().cooldown;
+    assert_eq!(circuit.outlook(), Outlook::Rejecting { until: START + wait, wait });
+
+    circuit.set_mode(Mode::ForcedClosed, &START);
+    play(&mut circuit, &[Outcome::Failure; 3]);
+    assert_eq!(circuit.outlook(), Outlook::Passing { until: None });
+}
+
+#[test]
+fn a_time_window_lets_successes_be_tallied_until_its_bucket_ends() {
+    let window = Window::Time(Duration::from_secs(10));
+    let settings = Settings { window, ..Settings::clone(&rate(50.0, 10)) };
+    let mut circuit = Circuit::new(Arc::new(settings), 0, &START);
+    circuit.advance(&(START + Duration::from_millis(3500)));
+    assert_eq!(circuit.outlook(), Outlook::Passing { until: Some(START + Duration::from_secs(4)) });
+}
+
+#[test]
+fn calls_that_start_together_share_one_cohort_which_ends_with_the_last() {
+    let (mut cohorts, limit) = (Cohorts::default(), Duration::from_secs(1));
+    let starts = [0, 100, 250, 251].map(|millis| START + Duration::from_millis(millis));
+    let members = starts.map(|started| cohorts.join(Period(1), limit, started));
+    assert_eq!(cohorts.pop_overdue(&(START + Duration::from_millis(1250))), None);
+    assert_eq!(cohorts.pop_overdue(&(START + Duration::from_millis(1251))), Some((Period(1), 3)));
+    assert!(!cohorts.is_empty());
+    assert_eq!(cohorts.leave(members[3], &(starts[3] + limit)), Pace::InTime);
+    assert!(cohorts.is_empty());
 }

@@ -255,10 +255,12 @@ fn summary(settings: &Settings) -> String {
     };
     format!(
         "threshold={} failure_rate={} window={window} min_calls={min_calls} cooldown={}ms max_cooldown={}ms \
-         probes={probes} success_threshold={success_threshold}",
+         probes={probes} success_threshold={success_threshold} ramp_up={}ms probation={}ms",
         threshold.unwrap_or(0),
         failure_rate.unwrap_or(0.0),
         millis(settings.cooldown),
         settings.max_cooldown.map_or(0, millis),
+        settings.ramp_up.map_or(0, millis),
+        settings.probation.map_or(0, millis),
     )
 }

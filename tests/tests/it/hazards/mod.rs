@@ -2,6 +2,7 @@
 
 mod allocation;
 mod cancellation;
+mod fleet;
 mod huge_durations;
 mod late_results;
 mod listeners;

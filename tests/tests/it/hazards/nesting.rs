@@ -75,3 +75,10 @@ fn nested_calls_get_through_a_ramp_up() {
         assert_eq!((breaker.state(), breaker.snapshot().failures), (State::Closed, 5));
     });
 }
+
+#[test]
+fn outside_a_probe_a_ramp_up_and_a_bulkhead_each_nested_call_counts() {
+    let watched = Breaker::builder("nesting.watched").slow_call(secs(100)).build().unwrap();
+    assert!(watched.call(|| watched.call(|| Ok::<_, Error>(()))).is_ok());
+    assert_eq!(watched.snapshot().successes, 2);
+}

@@ -150,3 +150,11 @@ fn listing_keys_holds_none_of_them() {
     assert_eq!(named.keyed("new").key(), Some("new"));
     assert_eq!(listing.count(), 0);
 }
+
+#[test]
+fn a_failure_that_is_only_in_the_window_still_keeps_a_key() {
+    let _sandbox = sandbox();
+    let named = Breaker::builder("windowed").failure_rate(50.0).max_keys(1).build().unwrap();
+    play(&named.keyed("failed once"), "FS");
+    assert_eq!(named.keyed("new").key(), None);
+}

@@ -53,3 +53,14 @@ fn a_snapshot_dates_the_outage_across_failed_probes() {
         assert_eq!(way.breaker.snapshot().unhealthy_since, None);
     });
 }
+
+#[test]
+fn transitions_are_counted_by_their_two_states() {
+    let breaker = cb_core::Breaker::builder("modes.counted").build().unwrap();
+    for mode in [Mode::ForcedOpen, Mode::Auto, Mode::ForcedOpen] {
+        breaker.set_mode(mode);
+    }
+    let transitions = breaker.snapshot().transitions;
+    assert_eq!(State::ALL.map(|to| transitions.count(State::Closed, to)), [0, 2, 0]);
+    assert_eq!(transitions.count(State::Open, State::Closed), 1);
+}

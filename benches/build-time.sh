@@ -5,6 +5,7 @@ core=$(cd "$(dirname "$0")/../cb-core" && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 unset CARGO_TARGET_DIR
+export CARGO_INCREMENTAL=0
 TIMEFORMAT='%1R s'
 
 seconds() { { time cargo "$@" --quiet; } 2>&1; }
@@ -24,7 +25,7 @@ functions() {
   for number in $(seq 500); do
     echo "$attribute pub async fn call_$number(id: u32) -> std::io::Result<u32> { Ok(id + $number) }"
   done >src/lib.rs
-  echo "| $title | $(CARGO_INCREMENTAL=0 seconds check) | $(CARGO_INCREMENTAL=0 seconds build) |"
+  echo "| $title | $(seconds check) | $(seconds build) |"
 }
 
 printf '| Dependency | Crates | Clean debug build |\n|---|--:|--:|\n'

@@ -23,9 +23,8 @@ pub fn cases(bench: &mut Bench) {
     let policy = &Policy::builder(breaker.clone()).build().expect("valid settings");
     let (recloser, failsafe) = (&peers::recloser(), &peers::failsafe());
     for (threads, target) in [(1, 4.0), (2, 15.0), (64, 2.0)] {
-        bench
-            .case("closed", threads, target)
-            .aside("no breaker", || |n| healthy(n).is_ok())
+        let mut case = bench.case("closed", threads, target);
+        case.aside("no breaker", || |n| healthy(n).is_ok())
             .ours("attribute", || |n| protected(n).is_ok())
             .ours("attribute, function not inlined", || |n| not_inlined(n).is_ok())
             .ours("closure", || |n| breaker.call(|| healthy(n)).is_ok())
@@ -41,7 +40,10 @@ pub fn cases(bench: &mut Bench) {
                     true
                 }
             })
-            .peer("recloser", || |n| recloser.call(|| healthy(n)).is_ok())
             .peer("failsafe", || |n| CircuitBreaker::call(failsafe, || healthy(n)).is_ok());
+        // With more threads than cores, recloser's spin lock makes this case take minutes.
+        if threads <= 2 {
+            case.peer("recloser", || |n| recloser.call(|| healthy(n)).is_ok());
+        }
     }
 }

@@ -174,7 +174,11 @@ impl Shell {
     /// The scope in which `ticket`'s body runs, if calls nested in it must share its permit.
     #[inline]
     pub(crate) fn scope(&self, ticket: Ticket) -> Option<Scope> {
-        ticket.is_exclusive().then(|| Scope::enter(self.address()))
+        if !ticket.is_exclusive() {
+            return None;
+        }
+        std::hint::cold_path();
+        Some(Scope::enter(self.address()))
     }
 
     #[inline]

@@ -47,6 +47,7 @@ impl Scope {
 impl Drop for Scope {
     #[inline]
     fn drop(&mut self) {
+        std::hint::cold_path();
         INNERMOST.with(|innermost| innermost.set(self.enclosing));
         if self.enclosing != 0 {
             pop_outer();

@@ -4,6 +4,7 @@ mod allocation;
 mod cancellation;
 mod fleet;
 mod huge_durations;
+mod last_retry;
 mod late_results;
 mod listeners;
 mod nesting;

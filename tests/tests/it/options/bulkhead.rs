@@ -3,6 +3,7 @@ use std::sync::RwLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::thread;
 
+use cb_core::driver::Call;
 use cb_core::testing::sandbox;
 use cb_core::{Breaker, ErrorKind, Outcome, State, circuit_breaker};
 use cb_tests::{
@@ -137,4 +138,25 @@ fn a_backoff_holds_no_place() {
     async_ways!([max_concurrent = 1], [retries = 1]).check(async |way| {
         assert_eq!(tokio::join!(way.attempts("FS"), way.attempts("S")), (('S', 2), ('S', 1)));
     });
+}
+
+#[test]
+fn outside_tokio_an_async_call_is_rejected_instead_of_queued() {
+    let full = Breaker::builder("bulkhead.elsewhere")
+        .max_concurrent(1)
+        .max_wait(secs(60))
+        .build()
+        .unwrap();
+    let _held = full.try_acquire().unwrap();
+    let refused = futures::executor::block_on(full.call_async(async { Ok::<_, ()>(()) }));
+    assert_eq!(refused.unwrap_err().kind(), Some(ErrorKind::Saturated));
+}
+
+#[test]
+fn a_hand_driven_call_can_decline_to_queue() {
+    let one =
+        Breaker::builder("bulkhead.driven").max_concurrent(1).max_wait(secs(60)).build().unwrap();
+    let [mut first, mut second] = [Call::new(&one), Call::new(&one)];
+    assert!(first.admit_now().is_ok());
+    assert_eq!(second.admit_now().unwrap_err().kind(), ErrorKind::Saturated);
 }

@@ -1,5 +1,6 @@
-use cb_core::Outcome;
-use cb_tests::{Answer, async_ways, millis, secs, totals};
+use cb_core::testing::sandbox;
+use cb_core::{ErrorKind, Outcome, circuit_breaker};
+use cb_tests::{Answer, Error, async_ways, kind, millis, secs, snapshot, totals};
 use tokio::time::Instant;
 
 #[test]
@@ -54,4 +55,29 @@ fn a_deadline_that_ends_in_the_queue_is_saturation() {
             assert_eq!((started.elapsed(), totals(&way.breaker)), (secs(2), [0, 0, 0, 0, 1]));
         },
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_timeout_that_opens_the_circuit_asks_for_no_retry() {
+    #[circuit_breaker(name = "timeout.opens", threshold = 1, timeout = "1s", retries = 3)]
+    async fn hang() -> Result<(), Error> {
+        std::future::pending().await
+    }
+
+    let _sandbox = sandbox();
+    assert_eq!(kind(&hang().await), Some(ErrorKind::TimedOut));
+    let snapshot = snapshot("timeout.opens");
+    assert_eq!((snapshot.timeouts, snapshot.retries, snapshot.rejected), (1, 0, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_timeout_of_years_is_not_cut_short() {
+    #[circuit_breaker(timeout = "20years")]
+    async fn slow() -> Result<(), Error> {
+        tokio::time::sleep(secs(86_400 * 365 * 2)).await;
+        Ok(())
+    }
+
+    let _sandbox = sandbox();
+    assert_eq!(slow().await, Ok(()));
 }

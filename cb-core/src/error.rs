@@ -66,7 +66,10 @@ impl BreakerError {
         &self.name
     }
 
-    /// Whether the body never ran, so that the work can safely be done elsewhere or later.
+    /// Whether the breaker called [`name`](Self::name) refused its call, so that its body never ran.
+    ///
+    /// A body that has run can pass on the rejection of a call that it made. Check the name before
+    /// you take a function's work for undone.
     #[must_use]
     pub fn is_rejection(&self) -> bool {
         matches!(self.kind(), ErrorKind::Open | ErrorKind::Saturated)
@@ -156,7 +159,7 @@ impl<E> CallError<E> {
         self.breaker_error().map(BreakerError::name)
     }
 
-    /// Whether the body never ran.
+    /// [`BreakerError::is_rejection`], or `false` for the body's own error.
     pub fn is_rejection(&self) -> bool {
         self.breaker_error().is_some_and(BreakerError::is_rejection)
     }

@@ -75,7 +75,9 @@ impl Shell {
     fn ask_circuit(&self, entrant: Entrant, has_place: bool) -> Answer {
         let admitted = self.update(|ledger, now| {
             let refuse = |retry_after| (Denial::Open, retry_after);
-            ledger.refusal(now).map(refuse).map_or(Ok(()), Err)?;
+            if let Some(retry_after) = ledger.refusal(now) {
+                return Err(refuse(retry_after));
+            }
             let Ledger { circuit, link, .. } = ledger;
             if entrant == Entrant::Retry && circuit.state() != State::Closed {
                 return Err(refuse(circuit.settings().cooldown));

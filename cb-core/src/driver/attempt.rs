@@ -1,6 +1,3 @@
-use std::borrow::Borrow;
-
-use super::{Call, Retries};
 use crate::{Breaker, BreakerError, CallError, ErrorKind, Outcome};
 
 /// What one run of the body produced, and how that is classed. `X` is [`Limits::Expired`].
@@ -14,7 +11,8 @@ pub struct Attempt<T, E, X> {
 }
 
 impl<T, E, X> Attempt<T, E, X> {
-    /// Takes what [`Call::run`] or [`Call::watch`] returned. Every error and timeout is a failure.
+    /// Takes what [`Call::run`](super::Call::run) or [`Call::watch`](super::Call::watch) returned.
+    /// Every error and timeout is a failure.
     #[inline(always)]
     pub fn new(ended: Result<Result<T, E>, X>) -> Self {
         let outcome = if matches!(ended, Ok(Ok(_))) { Outcome::Success } else { Outcome::Failure };
@@ -72,15 +70,7 @@ impl<T, E, X: Clone + Into<BreakerError>> Attempt<T, E, X> {
     /// # Errors
     /// The cause to hand to a fallback.
     #[inline(always)]
-    pub fn unless_failed<B: Borrow<Breaker>, L, R: Retries>(
-        self,
-        call: &Call<B, L, R>,
-    ) -> Result<Result<T, E>, CallError<E>> {
-        self.unless_failed_on(call.breaker())
-    }
-
-    #[inline(always)]
-    pub(super) fn unless_failed_on(self, breaker: &Breaker) -> Result<Result<T, E>, CallError<E>> {
+    pub fn unless_failed(self, breaker: &Breaker) -> Result<Result<T, E>, CallError<E>> {
         let outcome = self.outcome;
         match self.ended {
             Ok(result) if !outcome.is_failure() => Ok(result),

@@ -185,7 +185,7 @@ impl Driver<'_> {
         let Self { options, output, span, .. } = *self;
         let (split, otherwise) = if options.falls_back_on_failure() {
             (
-                quote_spanned!(span=> unless_failed(&__cb_call)),
+                quote_spanned!(span=> unless_failed(__cb::driver::Call::breaker(&__cb_call))),
                 quote_spanned!(span=> break __cb_other),
             )
         } else if options.time_limit().is_some() {

@@ -86,7 +86,7 @@ where
         call: &Call<Breaker, L, R>,
         last: Attempt<T, E, L::Expired>,
     ) -> Result<T, CallError<E>> {
-        Ok(last.unless_failed(call).unwrap_or_else(|cause| {
+        Ok(last.unless_failed(call.breaker()).unwrap_or_else(|cause| {
             call.count_fallback();
             (self.0)(cause)
         })?)

@@ -126,7 +126,14 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    pub(super) async fn steer(&mut self, Steering { command, confirm }: Steering) {
+    /// Sends the operator's commands that are waiting, in order.
+    pub(super) async fn send_commands(&mut self) {
+        while let Some(steering) = self.signal.next_steering() {
+            self.steer(steering).await;
+        }
+    }
+
+    async fn steer(&mut self, Steering { command, confirm }: Steering) {
         let unreachable = (!self.hub.line.is_open()).then(|| self.hub.line.problem()).flatten();
         let stored = Box::pin(self.send_command(command)).await.ok_or_else(|| {
             let unreadable =

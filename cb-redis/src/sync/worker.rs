@@ -41,9 +41,7 @@ pub(super) async fn run(
             return;
         }
         if flags.has(Flag::Flush) {
-            while let Some(steering) = signal.next_steering() {
-                exchange.steer(steering).await;
-            }
+            exchange.send_commands().await;
             return exchange.leave().await;
         }
         if flags.has(Flag::Asked) {
@@ -69,9 +67,7 @@ pub(super) async fn run(
             );
         }
         if timetable.sync.take_if(|due| *due <= Instant::now()).is_some() {
-            while let Some(steering) = signal.next_steering() {
-                exchange.steer(steering).await;
-            }
+            exchange.send_commands().await;
             // Boxed, so that the task of an idle key stays small.
             Box::pin(exchange.sync()).await;
             drop(syncing.take());

@@ -223,7 +223,7 @@ impl<C, Q, L: Limits> Policy<C, Q, L> {
         let answer = match (ending, self.fallback_on) {
             (Ok(last), FallbackOn::Rejection) => Ok(last.into_result()),
             (Ok(last), FallbackOn::Failure) => {
-                last.unless_failed_on(&self.breaker).map(|result| result.map_err(CallError::Inner))
+                last.unless_failed(&self.breaker).map(|result| result.map_err(CallError::Inner))
             }
             (Err(rejection), _) => Err(CallError::Breaker(rejection)),
         };

@@ -71,6 +71,8 @@ pub(crate) struct Circuit {
     evidence: Evidence,
     cooldown: Cooldown,
     probation: Probation,
+    /// The longest that a probe took to fail since the circuit was last closed.
+    slowest_failure: Option<Duration>,
     pub(crate) history: History,
 }
 
@@ -83,6 +85,7 @@ impl Circuit {
             evidence: Evidence::new(&settings, now),
             cooldown: Cooldown::new(seed),
             probation: Probation::Clear,
+            slowest_failure: None,
             history: History::default(),
             settings,
         }
@@ -113,7 +116,9 @@ impl Circuit {
             Phase::Open { until, wait } => {
                 Some(Duration::from_nanos(nanos_left(*until, nanos(*wait), now.get())))
             }
-            Phase::HalfOpen(probes) => probes.refusal(&self.settings, now.get()),
+            Phase::HalfOpen(probes) => {
+                probes.refusal(&self.settings, self.slowest_failure, now.get())
+            }
         }
     }
 
@@ -158,6 +163,9 @@ impl Circuit {
             }
             (Phase::HalfOpen(_), _) => {
                 self.evidence.streak += 1;
+                // An overdue call comes with no word of which probe it was.
+                let took = admission.probe.map(|id| id.age(now.get())).or(self.settings.slow_call);
+                self.slowest_failure = self.slowest_failure.max(took);
                 self.trip(Reason::ProbeFailed, outcome, now);
             }
         }
@@ -253,6 +261,7 @@ impl Circuit {
     fn close(&mut self, ramp: Option<Ramp>, reason: Reason, now: &impl Now) {
         self.evidence = Evidence::new(&self.settings, now);
         self.probation = Probation::Clear;
+        self.slowest_failure = None;
         self.enter(Phase::Closed(ramp), reason, now.get());
     }
 

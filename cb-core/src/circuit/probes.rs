@@ -13,6 +13,12 @@ const MAX_HINT: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ProbeId(pub(crate) Time);
 
+impl ProbeId {
+    pub(super) fn age(self, now: Time) -> Duration {
+        now.since(self.0)
+    }
+}
+
 /// The probe slots of one half-open period.
 #[derive(Debug, Default)]
 pub(super) struct Probes {
@@ -23,9 +29,23 @@ pub(super) struct Probes {
 
 impl Probes {
     /// How long to wait, if every slot is held.
-    pub(super) fn refusal(&mut self, settings: &Settings, now: Time) -> Option<Duration> {
+    pub(super) fn refusal(
+        &mut self,
+        settings: &Settings,
+        slowest_failure: Option<Duration>,
+        now: Time,
+    ) -> Option<Duration> {
         self.held.retain(|&(_, expires)| now < expires);
-        (self.held.len() >= settings.probes as usize).then(|| settings.cooldown.min(MAX_HINT))
+        let first = settings.first_probes.filter(|_| !self.is_promising(slowest_failure, now));
+        let slots = first.unwrap_or(settings.probes);
+        (self.held.len() >= slots as usize).then(|| settings.cooldown.min(MAX_HINT))
+    }
+
+    /// A dead dependency fails much sooner than a live one answers. So a probe that has not failed
+    /// as its forerunners did is a good sign, well before it succeeds.
+    fn is_promising(&self, slowest_failure: Option<Duration>, now: Time) -> bool {
+        let is_outlasted = |failure| self.held.iter().any(|(id, _)| id.age(now) / 2 > failure);
+        self.successes > 0 || slowest_failure.is_some_and(is_outlasted)
     }
 
     pub(super) fn take(&mut self, settings: &Settings, now: Time) -> ProbeId {

@@ -9,7 +9,7 @@ use crate::{Setting, Value};
 /// The value of `setting` that `text` spells, or what is wrong with it.
 pub(super) fn read(setting: Setting, text: &str) -> Result<Value, String> {
     use Setting::{FailureRate, MaxConcurrent, MaxKeys, MinCalls, Probes, Retries};
-    use Setting::{SuccessThreshold, Threshold, Window};
+    use Setting::{FirstProbes, SuccessThreshold, Threshold, Window};
 
     let text = text.trim();
     let is = |word| text.eq_ignore_ascii_case(word);
@@ -20,9 +20,8 @@ pub(super) fn read(setting: Setting, text: &str) -> Result<Value, String> {
         _ if is("false") && can_be_off(setting) => {
             return Err("write \"off\" to turn it off".into());
         }
-        Threshold | MinCalls | Probes | SuccessThreshold | MaxConcurrent | MaxKeys | Retries => {
-            Value::Count(count(text)?)
-        }
+        Threshold | MinCalls | Probes | FirstProbes | SuccessThreshold | MaxConcurrent
+        | MaxKeys | Retries => Value::Count(count(text)?),
         FailureRate => Value::Percent(percent(text)?),
         Window if number(text).is_some() => Value::Count(count(text)?),
         _ => Value::Time(duration(text)?),
@@ -31,7 +30,7 @@ pub(super) fn read(setting: Setting, text: &str) -> Result<Value, String> {
 }
 
 fn can_be_off(setting: Setting) -> bool {
-    use Setting::{Deadline, FailureRate, MaxConcurrent, MaxCooldown, RampUp};
+    use Setting::{Deadline, FailureRate, FirstProbes, MaxConcurrent, MaxCooldown, RampUp};
     use Setting::{Probation, Retries, SlowCall, Threshold, Timeout};
     matches!(
         setting,
@@ -39,6 +38,7 @@ fn can_be_off(setting: Setting) -> bool {
             | FailureRate
             | SlowCall
             | MaxCooldown
+            | FirstProbes
             | RampUp
             | Probation
             | MaxConcurrent

@@ -61,6 +61,12 @@ impl Builder {
         self.with(Setting::Probes, Value::Count(calls))
     }
 
+    /// Lets only so many probes go ahead. The others follow once one succeeds, or has run twice as
+    /// long as any probe of this outage took to fail. Needs [`probes`](Self::probes). Default: off.
+    pub fn first_probes(self, calls: u32) -> Self {
+        self.with(Setting::FirstProbes, Value::Count(calls))
+    }
+
     /// Probe successes that close the circuit. Default: 1.
     pub fn success_threshold(self, successes: u32) -> Self {
         self.with(Setting::SuccessThreshold, Value::Count(successes))

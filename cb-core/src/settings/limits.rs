@@ -19,6 +19,7 @@ impl Fault {
         match self.setting {
             Setting::MinCalls => Some(Setting::Window),
             Setting::MaxCooldown => Some(Setting::Cooldown),
+            Setting::FirstProbes => Some(Setting::Probes),
             Setting::MaxBackoff => Some(Setting::Backoff),
             _ => None,
         }
@@ -49,7 +50,7 @@ impl Stated {
     }
 
     const fn breaker_mismatch(&self) -> Option<Fault> {
-        use Setting::{FailureRate, MaxConcurrent, MaxCooldown, MaxWait, MinCalls};
+        use Setting::{FailureRate, FirstProbes, MaxConcurrent, MaxCooldown, MaxWait, MinCalls};
         if self.has(Setting::Window) && !self.has(FailureRate) {
             return Some(blame(
                 Setting::Window,
@@ -78,6 +79,21 @@ impl Stated {
                 MaxCooldown,
                 "`max_cooldown` is below `cooldown` (30s by default): raise it, or lower `cooldown`",
             ));
+        }
+        match (self.count(FirstProbes), self.count(Setting::Probes)) {
+            (Some(_), None) => {
+                return Some(blame(
+                    FirstProbes,
+                    "`first_probes` needs `probes`: add how many may be in flight after a good sign",
+                ));
+            }
+            (Some(first), Some(all)) if first > all => {
+                return Some(blame(
+                    FirstProbes,
+                    "`first_probes` is above `probes`: lower it, or raise `probes`",
+                ));
+            }
+            _ => {}
         }
         if self.time(Setting::Probation).is_some() && !self.has(Setting::RampUp) {
             return Some(blame(

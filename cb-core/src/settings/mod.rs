@@ -35,6 +35,8 @@ pub struct Settings {
     pub max_cooldown: Option<Duration>,
     /// Calls in flight at once while half-open.
     pub probes: u32,
+    /// How many of the probes go ahead, while the others wait for a good sign.
+    pub first_probes: Option<u32>,
     /// Probe successes that close the circuit.
     pub success_threshold: u32,
     /// The time over which traffic returns after probes close the circuit.
@@ -62,6 +64,7 @@ impl Settings {
             Setting::Cooldown => Some(Value::Time(self.cooldown)),
             Setting::MaxCooldown => self.max_cooldown.map(Value::Time),
             Setting::Probes => Some(Value::Count(self.probes)),
+            Setting::FirstProbes => self.first_probes.map(Value::Count),
             Setting::SuccessThreshold => Some(Value::Count(self.success_threshold)),
             Setting::RampUp => self.ramp_up.map(Value::Time),
             Setting::Probation => self.probation.map(Value::Time),

@@ -88,6 +88,7 @@ impl Stated {
             cooldown: self.cooldown(),
             max_cooldown: self.time(Setting::MaxCooldown),
             probes: self.count(Setting::Probes).unwrap_or(1),
+            first_probes: self.count(Setting::FirstProbes),
             success_threshold: self.count(Setting::SuccessThreshold).unwrap_or(1),
             ramp_up: self.time(Setting::RampUp),
             probation: self.time(Setting::Probation),

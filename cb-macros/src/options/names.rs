@@ -93,6 +93,7 @@ pub const OPTIONS: &[(&str, Kind, &[&str])] = &[
         Kind::Setting("Probes", Unit::Count),
         &["max_requests", "half_open_max_calls", "permitted_number_of_calls_in_half_open_state"],
     ),
+    ("first_probes", Kind::Setting("FirstProbes", Unit::Count), &[]),
     ("success_threshold", Kind::Setting("SuccessThreshold", Unit::Count), &["successes"]),
     ("ramp_up", Kind::Setting("RampUp", Unit::Time), &["slow_start"]),
     ("probation", Kind::Setting("Probation", Unit::Time), &[]),

@@ -131,10 +131,10 @@ local function tend_leases(record)
       held = held + 1
     end
   end
-  local want = request.want
+  local want, passed = request.want, record.passed or 0
   local yield = record.last_to_fail == request.me and math.min((record.opens_until - record.since) / 2, MAX_YIELD) or 0
   if want and now >= record.opens_until + yield and not record.failed
-      and held < want.probes and (record.passed or 0) < want.success_threshold then
+      and held < (passed > 0 and want.probes or want.first_probes) and passed < want.success_threshold then
     leases[lease_name(want.lease)] = now + LEASE
     changed, granted = true, true
   end

@@ -90,6 +90,7 @@ pub(crate) struct ProbeResult {
 #[derive(Debug, Serialize)]
 pub(crate) struct Want {
     pub(crate) lease: u64,
+    pub(crate) first_probes: u32,
     pub(crate) probes: u32,
     pub(crate) success_threshold: u32,
 }

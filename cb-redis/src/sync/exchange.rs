@@ -226,7 +226,9 @@ impl<'a> Exchange<'a> {
         request.leases.clone_from(&report.leases);
         if report.wants_lease {
             self.leases_asked += 1;
-            request.want = Some(Want { lease: self.leases_asked, probes, success_threshold });
+            let first_probes = report.settings.first_probes.unwrap_or(probes);
+            request.want =
+                Some(Want { lease: self.leases_asked, first_probes, probes, success_threshold });
         }
         self.batch.drain_into(request);
         if request.success_age.is_some() {
@@ -260,9 +262,11 @@ fn summary(settings: &Settings) -> String {
         Window::Calls(calls) => calls.to_string(),
         Window::Time(span) => format!("{}ms", millis(span)),
     };
+    let first_probes =
+        settings.first_probes.map_or_else(String::new, |calls| format!(" first_probes={calls}"));
     format!(
         "threshold={} failure_rate={} window={window} min_calls={min_calls} cooldown={}ms max_cooldown={}ms \
-         probes={probes} success_threshold={success_threshold} ramp_up={}ms probation={}ms",
+         probes={probes} success_threshold={success_threshold} ramp_up={}ms probation={}ms{first_probes}",
         threshold.unwrap_or(0),
         failure_rate.unwrap_or(0.0),
         millis(settings.cooldown),

@@ -16,11 +16,12 @@ pub const CB: Library = Library {
         count("window", CALLS, 30),
         millis("time_window", WAITS_OR_OFF, 0),
         count("min_calls", CALLS, 20),
-        millis("slow_call", LATENCIES, 0),
+        millis("slow_call", LATENCIES, 500),
         millis("timeout", LATENCIES, 1000),
-        millis("cooldown", WAITS, 1000),
+        millis("cooldown", WAITS, 350),
         millis("max_cooldown", WAITS_OR_OFF, 0),
-        count("probes", CALLS, 10),
+        count("probes", CALLS, 40),
+        count("first_probes", &[0, 1, 2, 3, 5, 10], 1),
         count("success_threshold", CALLS, 10),
         millis("ramp_up", WAITS_OR_OFF, 7000),
         millis("probation", WAITS_OR_OFF, 10_000),
@@ -35,16 +36,18 @@ fn build(options: &Options) -> Guard {
         Some(span) => (Window::Time(span), min_calls),
         None => (Window::Calls(calls), min_calls.min(calls)),
     };
-    let cooldown = options.time("cooldown");
+    let (cooldown, probes) = (options.time("cooldown"), options.count("probes"));
     let mut builder = Breaker::builder("lab")
         .failure_rate(options.count("failure_rate").into())
         .window(window)
         .min_calls(min_calls)
         .cooldown(cooldown)
-        .probes(options.count("probes"))
+        .probes(probes)
         .success_threshold(options.count("success_threshold"));
     let max_cooldown = options.time_if_on("max_cooldown").filter(|&max| max > cooldown);
     builder = with(builder, Builder::max_cooldown, max_cooldown);
+    let first_probes = options.count_if_on("first_probes").filter(|&first| first < probes);
+    builder = with(builder, Builder::first_probes, first_probes);
     builder = with(builder, Builder::threshold, options.count_if_on("threshold"));
     builder = with(builder, Builder::slow_call, options.time_if_on("slow_call"));
     let ramp_up = options.time_if_on("ramp_up");

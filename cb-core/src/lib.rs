@@ -31,6 +31,7 @@
     reason = "a call's state stays in registers only if every one of its steps is inlined"
 )]
 
+mod aside;
 mod breaker;
 mod circuit;
 pub mod driver;

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use cb_core::driver::{Attempt, Call, Limits, Retry};
+use cb_core::driver::{Attempt, Call, Limits, Plan, Retry, Steps};
 use cb_core::{Breaker, BreakerError, CallError, ConfigError};
 use http::Extensions;
 use reqwest::{Request, Response};
@@ -90,10 +90,10 @@ where
         next: Next<'_>,
     ) -> Result<Response, Error> {
         let Protection { classify, fallback, .. } = &self.protection;
-        let mut call: Call<_, L, Retry<Result<Response, Error>, _>> =
+        let mut call: Call<_, L, Retry<Result<Response, Error>, _, &Plan>> =
             self.protection.call(&request);
         let answer = loop {
-            if let Err(rejection) = call.admit().await {
+            if let (_, Err(rejection)) = (&mut call).admit().await {
                 break match call.last_failure() {
                     Some(last) => fallback.attempted(&call, last),
                     None => fallback.rejected(&call, rejection, request),
@@ -101,8 +101,8 @@ where
             }
             let spare = if self.replays { request.replay() } else { None };
             let response = call.prepare(|| next.clone().run(request, extensions));
-            let attempt = Attempt::new(call.watch(response).await);
-            let attempt = attempt.classify(|result| classify.classify(result));
+            let (_, ended) = (&mut call).watch(response).await;
+            let attempt = Attempt::new(ended).classify(|result| classify.classify(result));
             let last = match spare {
                 Some(spare) => {
                     request = spare;

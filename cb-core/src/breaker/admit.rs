@@ -36,18 +36,26 @@ impl Shell {
     }
 
     /// Answers any call at once.
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn admit(&self, entrant: Entrant) -> Answer {
+        if let Some(nanos_left) = self.gate.refusal(&self.clock)
+            && nesting::is_outside_all()
+        {
+            self.count(Counter::Rejected);
+            return Answer::denied_for(Denial::Open, nanos_left);
+        }
+        self.admit_unless_open(entrant)
+    }
+
+    #[inline(never)]
+    fn admit_unless_open(&self, entrant: Entrant) -> Answer {
         let word = self.gate.word();
-        // The two common cases call nothing but the clock, and so have few registers to save.
-        if nesting::is_outside_all() {
-            if word.is_passing() && (!word.has_bulkhead() || self.bulkhead.try_enter()) {
-                return Answer::passed(word);
-            }
-            if let Some(nanos_left) = self.gate.refusal(word, &self.clock) {
-                self.count(Counter::Rejected);
-                return Answer::denied_for(Denial::Open, nanos_left);
-            }
+        // The common case calls nothing, and so has no registers to save.
+        if nesting::is_outside_all()
+            && word.is_passing()
+            && (!word.has_bulkhead() || self.bulkhead.try_enter())
+        {
+            return Answer::passed(word);
         }
         self.admit_with_checks(entrant)
     }

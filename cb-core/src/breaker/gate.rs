@@ -11,8 +11,10 @@ const REJECTING: u64 = 2;
 /// Successes may be tallied only until `Gate::bucket_ends`.
 const TIMED: u64 = 4;
 pub(super) const BULKHEAD: u64 = 8;
+/// Set only in a tally's slot, so that no ticket's word is equal to it.
+pub(super) const GUARDED: u64 = 1 << 9;
 /// A ticket adds flags of its own.
-const FLAG_BITS: u32 = 9;
+const FLAG_BITS: u32 = 10;
 
 /// The period, and flags that say what may be done without the lock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,10 +79,10 @@ impl Gate {
         clock.before(Time(self.bucket_ends.load(Relaxed))).is_some()
     }
 
-    /// The nanoseconds left open, if `word` rejects and its cooldown has not ended.
-    #[inline]
-    pub(super) fn refusal(&self, word: Word, clock: &Clock) -> Option<u64> {
-        if word.0 & REJECTING == 0 {
+    /// The nanoseconds left open, if the circuit is open and its cooldown has not ended.
+    #[inline(always)]
+    pub(super) fn refusal(&self, clock: &Clock) -> Option<u64> {
+        if self.word().0 & REJECTING == 0 {
             return None;
         }
         let until = Time(self.open_until.load(Relaxed));
@@ -89,12 +91,11 @@ impl Gate {
     }
 
     /// Called under the shell's lock. It writes only what changed, so readers keep their cache line.
+    /// Returns the word, if it is a new one.
     #[inline]
-    pub(super) fn publish(&self, period: Period, outlook: Outlook, bulkhead: bool) {
+    pub(super) fn publish(&self, period: Period, outlook: Outlook, bulkhead: bool) -> Option<Word> {
         let set = |cell: &AtomicU64, value, ordering| {
-            if cell.load(Relaxed) != value {
-                cell.store(value, ordering);
-            }
+            (cell.load(Relaxed) != value).then(|| cell.store(value, ordering))
         };
         let flags = match outlook {
             Outlook::Passing { until: None } => PASSING,
@@ -109,8 +110,8 @@ impl Gate {
             }
             Outlook::Unsettled => 0,
         };
-        let word = Word::new(period, flags | if bulkhead { BULKHEAD } else { 0 }).0;
+        let word = Word::new(period, flags | if bulkhead { BULKHEAD } else { 0 });
         // Release: see `word`.
-        set(&self.word, word, Release);
+        set(&self.word, word.0, Release).map(|()| word)
     }
 }

@@ -8,6 +8,7 @@ use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 
 use super::sync::thread_local;
+use crate::aside::aside;
 
 thread_local! {
     /// The innermost breaker's address, or 0. It stands apart so that most calls touch no `Vec`.
@@ -55,13 +56,15 @@ impl Drop for Scope {
     }
 }
 
-/// Does nothing once the thread's locals are gone: only the innermost breaker is known then.
-#[cold]
-fn push_outer(breaker: usize) {
-    let _ = OUTER.try_with(|outer| outer.borrow_mut().push(breaker));
+aside! {
+    /// Does nothing once the thread's locals are gone: only the innermost breaker is known then.
+    fn push_outer(breaker: usize) {
+        let _ = OUTER.try_with(|outer| outer.borrow_mut().push(breaker));
+    }
 }
 
-#[cold]
-fn pop_outer() {
-    let _ = OUTER.try_with(|outer| outer.borrow_mut().pop());
+aside! {
+    fn pop_outer() {
+        let _ = OUTER.try_with(|outer| outer.borrow_mut().pop());
+    }
 }

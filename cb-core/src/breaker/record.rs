@@ -2,6 +2,7 @@
 
 use super::{Counter, Report, Shell, Ticket};
 use crate::Outcome;
+use crate::aside::aside;
 use crate::circuit::Admission;
 
 /// A failure that the totals have counted and the circuit has not heard of.
@@ -12,25 +13,27 @@ impl Shell {
     /// Ends the attempt that `ticket` admitted, with `outcome`.
     #[inline(always)]
     pub(crate) fn finish(&self, ticket: Ticket, outcome: Outcome) {
-        let word = ticket.word();
         if !matches!(outcome, Outcome::Success) {
-            self.record(ticket, Report::Finished(outcome));
-        } else if !(word.is_plain()
-            && self.gate.word() == word
-            && self.tally.success_on_thread(word))
-        {
+            self.record_aside(ticket, Report::Finished(outcome));
+        } else if !self.tally.plain_success(ticket.word()) {
             self.record_success_with_checks(ticket);
         }
     }
 
-    #[cold]
-    #[inline(never)]
-    fn record_success_with_checks(&self, ticket: Ticket) {
-        let word = ticket.word();
-        if !(self.gate.takes_success(word, &self.clock) && self.tally.success(word)) {
-            self.record(ticket, Report::Finished(Outcome::Success));
-        } else if ticket.has_place() {
-            self.bulkhead.leave();
+    aside! {
+        fn record_aside(&self, ticket: Ticket, report: Report) {
+            self.record(ticket, report);
+        }
+    }
+
+    aside! {
+        fn record_success_with_checks(&self, ticket: Ticket) {
+            let word = ticket.word();
+            if !(self.gate.takes_success(word, &self.clock) && self.tally.success(word)) {
+                self.record(ticket, Report::Finished(Outcome::Success));
+            } else if ticket.has_place() {
+                self.bulkhead.leave();
+            }
         }
     }
 
@@ -48,7 +51,6 @@ impl Shell {
     }
 
     /// Ends the attempt that `ticket` admitted. Returns whether `report` was taken as it came.
-    #[cold]
     #[inline(never)]
     pub(crate) fn record(&self, ticket: Ticket, report: Report) -> bool {
         if ticket.is_nested() {
@@ -60,7 +62,7 @@ impl Shell {
             if self.key.is_some() && !ledger.circuit.is_spotless() {
                 ledger.last_call = now.roughly();
             } else if report == Report::Finished(Outcome::Success) && ticket.word().is_passing() {
-                self.tally.enrol(ticket.word());
+                self.tally.enrol(ticket.word(), self.gate.word());
             }
             taken
         });
@@ -82,14 +84,14 @@ impl Shell {
         }
     }
 
-    #[cold]
-    #[inline(never)]
-    fn count_under_lock(&self, counter: Counter) {
-        self.update(|ledger, _| {
-            ledger.totals[counter] += 1;
-            if self.key.is_none() {
-                self.tally.enrol(self.gate.word());
-            }
-        });
+    aside! {
+        fn count_under_lock(&self, counter: Counter) {
+            self.update(|ledger, _| {
+                ledger.totals[counter] += 1;
+                if self.key.is_none() {
+                    self.tally.enrol(self.gate.word(), self.gate.word());
+                }
+            });
+        }
     }
 }

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 use super::bulkhead::Bulkhead;
 use super::clock::{self, Clock, Reading};
 use super::family::Family;
-use super::gate::Gate;
+use super::gate::{Gate, Word};
 use super::keys::Keys;
 use super::ledger::Ledger;
 use super::sync::{Mutex, MutexGuard, lock};
@@ -101,7 +101,9 @@ impl Shell {
         let now = self.clock.reading();
         self.catch_up(&mut ledger, &now);
         let result = event(&mut ledger, &now);
-        publish(&self.gate, &ledger);
+        if let Some(word) = publish(&self.gate, &ledger) {
+            self.tally.follow(word);
+        }
         (result, ledger)
     }
 
@@ -142,7 +144,7 @@ impl Shell {
 }
 
 #[inline]
-fn publish(gate: &Gate, ledger: &Ledger) {
+fn publish(gate: &Gate, ledger: &Ledger) -> Option<Word> {
     let bulkhead = ledger.circuit.settings().max_concurrent.is_some();
-    gate.publish(ledger.circuit.period(), ledger.outlook(), bulkhead);
+    gate.publish(ledger.circuit.period(), ledger.outlook(), bulkhead)
 }

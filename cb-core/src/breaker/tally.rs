@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use once_cell::race::OnceBox;
 
-use super::gate::Word;
+use super::gate::{GUARDED, Word};
 use super::sync::{AtomicU32, AtomicU64, thread_index};
 use super::totals::{Counter, Totals};
 use crate::circuit::Period;
@@ -27,11 +27,24 @@ const POOL_FULL: u64 = (1 << POOL_BITS) - 1;
 #[derive(Debug, Default)]
 #[repr(align(64))]
 struct Slot {
-    /// The [`Word`] that admitted the uncollected successes. It changes only when there are none.
+    /// The [`Word`] that admitted the uncollected successes, which changes only when there are none.
+    /// It has [`GUARDED`] set unless the gate shows that same word, and it is a plain one.
     word: AtomicU64,
     successes: AtomicU64,
     collected: AtomicU64,
     aside: [AtomicU64; Counter::ASIDE.len()],
+}
+
+impl Slot {
+    #[inline]
+    fn word(&self) -> Word {
+        Word(self.word.load(Relaxed) & !GUARDED)
+    }
+
+    fn set_word(&self, word: Word, at_gate: Word) {
+        let guard = if word == at_gate && word.is_plain() { 0 } else { GUARDED };
+        self.word.store(word.0 | guard, Relaxed);
+    }
 }
 
 #[inline]
@@ -63,9 +76,9 @@ impl Tally {
         self.slots.iter().take(self.used.load(Relaxed) as usize).filter_map(OnceBox::get)
     }
 
-    /// Counts a success, if this thread's slot is set up for `word`.
+    /// Counts a success, if this thread's slot is set up for `word` and nothing else need be checked.
     #[inline]
-    pub(super) fn success_on_thread(&self, word: Word) -> bool {
+    pub(super) fn plain_success(&self, word: Word) -> bool {
         let slot = self.own_slot().filter(|slot| slot.word.load(Relaxed) == word.0);
         slot.inspect(|slot| bump(&slot.successes)).is_some()
     }
@@ -73,8 +86,8 @@ impl Tally {
     /// Counts a success, if this thread's slot or else the pool is set up for `word`.
     #[inline]
     pub(super) fn success(&self, word: Word) -> bool {
-        if self.own_slot().is_some() {
-            return self.success_on_thread(word);
+        if let Some(slot) = self.own_slot() {
+            return (slot.word() == word).then(|| bump(&slot.successes)).is_some();
         }
         // A thread that could have a slot takes the lock once to get it.
         let may_pool = self.slots.is_empty()
@@ -106,20 +119,29 @@ impl Tally {
             let new = successes - slot.collected.load(Relaxed);
             if new > 0 {
                 slot.collected.store(successes, Relaxed);
-                take(Word(slot.word.load(Relaxed)).period(), new);
+                take(slot.word().period(), new);
             }
         }
     }
 
     /// Sets this thread's slot or else the pool up for `word`. Called under the lock, after `collect`.
-    pub(super) fn enrol(&self, word: Word) {
+    pub(super) fn enrol(&self, word: Word, at_gate: Word) {
         let index = if self.slots.is_empty() { 0 } else { thread_index::claim() };
         match (self.slots.get(index), u32::try_from(index)) {
             (Some(slot), Ok(index)) => {
-                slot.get_or_init(Box::default).word.store(word.0, Relaxed);
+                slot.get_or_init(Box::default).set_word(word, at_gate);
                 self.used.store(self.used.load(Relaxed).max(index + 1), Relaxed);
             }
             _ => self.pool.store(word.period().0 << POOL_BITS, Relaxed),
+        }
+    }
+
+    /// Tells the slots of the gate's new word, so that a success need not read it again. Called
+    /// under the shell's lock.
+    #[cold]
+    pub(super) fn follow(&self, at_gate: Word) {
+        for slot in self.slots_in_use() {
+            slot.set_word(slot.word(), at_gate);
         }
     }
 

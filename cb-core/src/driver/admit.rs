@@ -1,7 +1,6 @@
 //! The first step of each attempt: getting a ticket, after a backoff or a queue if need be.
 
 use std::borrow::Borrow;
-use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use super::call::Stage;
@@ -29,7 +28,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     /// The rejection, if the circuit or the bulkhead refuses the attempt.
     #[inline(always)]
     pub fn admit_blocking(&mut self) -> Result<(), BreakerError> {
-        if self.pass() {
+        if self.pass_gate() {
             return Ok(());
         }
         let answer = match self.ask() {
@@ -39,25 +38,19 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
         self.accept(answer)
     }
 
-    /// Admits the next attempt, after any backoff or queue.
-    #[inline(always)]
-    pub fn admit(&mut self) -> Admit<'_, B, L, R> {
-        Admit { call: self, turn: None }
-    }
-
-    /// The part of [`admit`](Self::admit) that needs no waiting, for hand-written futures.
+    /// The part of [`admit`](super::Steps::admit) that needs no waiting, for hand-written futures.
     #[inline(always)]
     pub fn start(&mut self) -> Start {
-        if self.pass() {
+        if self.pass_gate() {
             return Start::Admitted;
         }
         match self.ask() {
             Ok(answer) => self.accept(answer).map_or_else(Start::Rejected, |()| Start::Admitted),
-            Err(wait) => Start::Waiting(Turn::new(self.breaker().clone(), wait)),
+            Err(wait) => Start::Waiting(Turn::new(self.breaker(), wait)),
         }
     }
 
-    /// [`admit`](Self::admit) for hand-written futures, which keep `turn` between polls. It starts
+    /// [`admit`](super::Steps::admit) for hand-written futures, which keep `turn` between polls. It starts
     /// as `None`, or as what [`start`](Self::start) returned.
     #[inline(always)]
     pub fn poll_admit(
@@ -88,10 +81,9 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
         Ok(())
     }
 
-    /// Admits the first attempt of a healthy call. Every way to admit begins with this, but an
-    /// `async fn` that tries it first is spared setting up a future.
+    /// Admits the first attempt of a healthy call.
     #[inline(always)]
-    pub fn pass(&mut self) -> bool {
+    pub(super) fn pass_gate(&mut self) -> bool {
         if self.retries.pause().is_none()
             && let Some(ticket) = self.shell().pass()
         {
@@ -129,22 +121,5 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
             self.count(Counter::Retries);
         }
         Ok(())
-    }
-}
-
-/// The future of [`Call::admit`].
-#[must_use = "futures do nothing unless polled"]
-pub struct Admit<'a, B: Borrow<Breaker>, L, R: Retries> {
-    call: &'a mut Call<B, L, R>,
-    turn: Option<Turn>,
-}
-
-impl<B: Borrow<Breaker>, L: Limits, R: Retries> Future for Admit<'_, B, L, R> {
-    type Output = Result<(), BreakerError>;
-
-    #[inline(always)]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let Self { call, turn } = self.get_mut();
-        call.poll_admit(turn, cx)
     }
 }

@@ -11,7 +11,7 @@ pub struct Attempt<T, E, X> {
 }
 
 impl<T, E, X> Attempt<T, E, X> {
-    /// Takes what [`Call::run`](super::Call::run) or [`Call::watch`](super::Call::watch) returned.
+    /// Takes what [`Call::run`](super::Call::run) or [`watch`](super::Steps::watch) returned.
     /// Every error and timeout is a failure.
     #[inline(always)]
     pub fn new(ended: Result<Result<T, E>, X>) -> Self {

@@ -31,13 +31,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
         future
     }
 
-    /// Runs an admitted attempt's async body, until it ends or its time is up.
-    #[inline(always)]
-    pub fn watch<F: Future>(&mut self, body: F) -> Watch<'_, B, L, R, F> {
-        Watch { call: self, body, alarm: L::Alarm::default() }
-    }
-
-    /// [`watch`](Self::watch) for hand-written futures, which give each attempt a new `alarm`.
+    /// [`watch`](super::Steps::watch) for hand-written futures, which give each attempt a new `alarm`.
     #[inline(always)]
     pub fn poll_body<F: Future>(
         &mut self,
@@ -58,27 +52,5 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     fn enter_body(&mut self) -> Option<Scope> {
         self.stage = Stage::RUNNING;
         self.shell().scope(self.ticket?)
-    }
-}
-
-pin_project_lite::pin_project! {
-    /// The future of [`Call::watch`].
-    #[must_use = "futures do nothing unless polled"]
-    pub struct Watch<'a, B: Borrow<Breaker>, L: Limits, R: Retries, F> {
-        call: &'a mut Call<B, L, R>,
-        #[pin]
-        body: F,
-        #[pin]
-        alarm: L::Alarm,
-    }
-}
-
-impl<B: Borrow<Breaker>, L: Limits, R: Retries, F: Future> Future for Watch<'_, B, L, R, F> {
-    type Output = Result<F::Output, L::Expired>;
-
-    #[inline(always)]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
-        this.call.poll_body(this.body, this.alarm, cx)
     }
 }

@@ -1,8 +1,8 @@
 use std::borrow::Borrow;
-use std::mem::ManuallyDrop;
 use std::time::Duration;
 
 use super::{Attempt, Limits, Once, Retries, Untimed};
+use crate::aside::aside;
 use crate::breaker::{Clock, Counter, Report, Shell, Ticket};
 use crate::circuit::Time;
 use crate::{Breaker, Outcome};
@@ -63,9 +63,12 @@ impl<B: Borrow<Breaker>> Call<B> {
 impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     /// A call that follows as much of `plan` as `L` and `R` cover. Its deadline starts now.
     #[inline(always)]
-    pub fn planned(breaker: B, plan: &super::Plan) -> Self {
+    pub fn planned<'p>(breaker: B, plan: &'p super::Plan) -> Self
+    where
+        R: From<&'p super::Plan>,
+    {
         let limits = L::start(plan, breaker.borrow());
-        Self { breaker, ticket: None, stage: Stage::ADMITTED, limits, retries: R::start(plan) }
+        Self { breaker, ticket: None, stage: Stage::ADMITTED, limits, retries: plan.into() }
     }
 
     /// Records `attempt` as the call's last, and hands it back.
@@ -74,14 +77,11 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
         &mut self,
         attempt: Attempt<T, E, L::Expired>,
     ) -> Attempt<T, E, L::Expired> {
-        // Recording does not panic, but code to drop the result if it did would force the result
-        // into memory, and double the cost of a healthy call.
-        let attempt = ManuallyDrop::new(attempt);
         if attempt.timed_out() {
             self.count(Counter::Timeouts);
         }
         self.finish(attempt.outcome());
-        ManuallyDrop::into_inner(attempt)
+        attempt
     }
 }
 
@@ -131,8 +131,8 @@ impl<B: Borrow<Breaker>, L, R: Retries> Drop for Call<B, L, R> {
     }
 }
 
-#[cold]
-#[inline(never)]
-fn abandon(shell: &Shell, ticket: Ticket, stage: Stage) {
-    shell.record(ticket, stage.report(shell.clock()));
+aside! {
+    fn abandon(shell: &Shell, ticket: Ticket, stage: Stage) {
+        shell.record(ticket, stage.report(shell.clock()));
+    }
 }

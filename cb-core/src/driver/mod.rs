@@ -17,6 +17,8 @@
 //! assert_eq!(parse(&Breaker::builder("parser").build()?, "7"), Ok(7));
 //! # Ok::<(), cb_core::ConfigError>(())
 //! ```
+//!
+//! An `async fn` admits and runs by [`Steps`].
 
 mod admit;
 mod attempt;
@@ -27,12 +29,12 @@ mod limits;
 mod permit;
 mod policy;
 mod retry;
+mod steps;
 mod timer;
 mod turn;
 
-pub use admit::{Admit, Start};
+pub use admit::Start;
 pub use attempt::Attempt;
-pub use body::Watch;
 pub use call::Call;
 #[cfg(feature = "tokio")]
 pub use limits::{Alarm, Timed};
@@ -43,6 +45,7 @@ pub use policy::{
     RetryWhen,
 };
 pub use retry::{Keep, Once, Retries, Retry};
+pub use steps::{Admit, Steps, Watch};
 pub use turn::Turn;
 
 pub use crate::settings::Plan;

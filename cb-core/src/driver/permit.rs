@@ -1,4 +1,5 @@
-use crate::breaker::Ticket;
+use super::Call;
+use super::call::Stage;
 use crate::{Breaker, BreakerError, Outcome};
 
 /// Leave to make one call, for work that is no closure or future: a stream, a callback.
@@ -17,30 +18,13 @@ use crate::{Breaker, BreakerError, Outcome};
 /// ```
 #[derive(Debug)]
 #[must_use = "a permit that is dropped unrecorded counts as a failure"]
-pub struct Permit {
-    breaker: Breaker,
-    ticket: Option<Ticket>,
-}
+pub struct Permit(Call);
 
 impl Permit {
     /// Ends the call.
     #[inline(always)]
     pub fn record(mut self, outcome: Outcome) {
-        self.finish(outcome);
-    }
-
-    #[inline(always)]
-    fn finish(&mut self, outcome: Outcome) {
-        if let Some(ticket) = self.ticket.take() {
-            self.breaker.shell().finish(ticket, outcome);
-        }
-    }
-}
-
-impl Drop for Permit {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.finish(Outcome::Failure);
+        self.0.finish(outcome);
     }
 }
 
@@ -52,6 +36,8 @@ impl Breaker {
     #[inline(always)]
     pub fn try_acquire(&self) -> Result<Permit, BreakerError> {
         let ticket = self.shell().admit_now()?;
-        Ok(Permit { breaker: self.clone(), ticket: Some(ticket) })
+        let mut call = Call::new(self.clone());
+        (call.ticket, call.stage) = (Some(ticket), Stage::RUNNING);
+        Ok(Permit(call))
     }
 }

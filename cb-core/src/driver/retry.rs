@@ -9,9 +9,6 @@ use crate::{Breaker, CallError, Outcome, RetryCounts, State};
 
 /// The retries of a [`Call`]: [`Once`] or [`Retry`].
 pub trait Retries {
-    #[doc(hidden)]
-    fn start(plan: &Plan) -> Self;
-
     /// The backoff, if the next attempt is a retry.
     #[doc(hidden)]
     fn pause(&self) -> Option<Duration>;
@@ -28,12 +25,14 @@ pub trait Retries {
 #[derive(Clone, Copy, Debug)]
 pub struct Once;
 
-impl Retries for Once {
+impl From<&Plan> for Once {
     #[inline(always)]
-    fn start(_: &Plan) -> Self {
+    fn from(_: &Plan) -> Self {
         Self
     }
+}
 
+impl Retries for Once {
     #[inline(always)]
     fn pause(&self) -> Option<Duration> {
         None
@@ -71,10 +70,11 @@ impl<T, E> Keep<T, E> for Result<T, E> {
     }
 }
 
-/// A plan's retries. `K` is the [kept](Keep) result and `X` is [`Limits::Expired`].
+/// A plan's retries. `K` is the [kept](Keep) result, `X` is [`Limits::Expired`], and `P` is the
+/// [`Plan`] or a reference to it.
 #[derive(Debug)]
-pub struct Retry<K, X> {
-    plan: Plan,
+pub struct Retry<K, X, P = Plan> {
+    plan: P,
     made: u32,
     /// Boxed, so that only a call that does retry pays for its size.
     pending: Option<Box<Pending<K, X>>>,
@@ -89,12 +89,21 @@ struct Pending<K, X> {
     withheld: Option<Withheld>,
 }
 
-impl<K, X> Retries for Retry<K, X> {
+impl<K, X> From<&Plan> for Retry<K, X> {
     #[inline(always)]
-    fn start(plan: &Plan) -> Self {
+    fn from(plan: &Plan) -> Self {
         Self { plan: *plan, made: 0, pending: None }
     }
+}
 
+impl<'p, K, X> From<&'p Plan> for Retry<K, X, &'p Plan> {
+    #[inline(always)]
+    fn from(plan: &'p Plan) -> Self {
+        Self { plan, made: 0, pending: None }
+    }
+}
+
+impl<K, X, P> Retries for Retry<K, X, P> {
     #[inline(always)]
     fn pause(&self) -> Option<Duration> {
         self.pending.as_ref().map(|pending| pending.pause)
@@ -111,8 +120,12 @@ impl<K, X> Retries for Retry<K, X> {
     }
 }
 
-impl<B: Borrow<Breaker>, L: Limits<Expired = X>, K, X: Clone + Into<crate::BreakerError>>
-    Call<B, L, Retry<K, X>>
+impl<B, L, K, X, P> Call<B, L, Retry<K, X, P>>
+where
+    B: Borrow<Breaker>,
+    L: Limits<Expired = X>,
+    X: Clone + Into<crate::BreakerError>,
+    P: Borrow<Plan>,
 {
     /// Records `attempt`, and hands it back if it is the call's last. On `None`, admit the next.
     #[inline(always)]
@@ -167,8 +180,8 @@ impl<B: Borrow<Breaker>, L: Limits<Expired = X>, K, X: Clone + Into<crate::Break
 
     /// The wait before a retry of the attempt in hand, if the plan and the circuit allow one.
     fn backoff(&self, outcome: Outcome) -> Option<Duration> {
-        let Retry { plan, made, .. } = self.retries;
-        let pause = self.shell().retuned(&plan).pause(made, outcome)?;
+        let Retry { plan, made, .. } = &self.retries;
+        let pause = self.shell().retuned(plan.borrow()).pause(*made, outcome)?;
         let remaining = self.limits.remaining();
         (!self.ticket?.is_probe() && (pause < remaining || remaining == Duration::MAX))
             .then_some(pause)
@@ -187,7 +200,7 @@ impl<B: Borrow<Breaker>, L: Limits<Expired = X>, K, X: Clone + Into<crate::Break
             self.count(Counter::Timeouts);
         }
         let mut withheld = None;
-        if self.retries.plan.counts == RetryCounts::Calls {
+        if self.retries.plan.borrow().counts == RetryCounts::Calls {
             withheld = self.ticket.take().and_then(|ticket| self.shell().withhold(ticket, outcome));
         }
         self.finish(outcome);

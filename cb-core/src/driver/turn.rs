@@ -1,11 +1,13 @@
 //! The waits before an attempt, written once for threads and tasks.
 
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use super::timer::{Blocking, Runtime, Timer};
+use crate::aside::aside;
 use crate::breaker::{Answer, Counter, Denial, Entrant, Shell};
 use crate::{Breaker, State};
 
@@ -23,6 +25,13 @@ impl Wait {
             Poll::Ready(answer) => answer,
             Poll::Pending => unreachable!("a blocking timer never yields"),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn boxed(self, breaker: &Breaker) -> Waiting {
+        let breaker = breaker.clone();
+        Box::pin(async move { self.run::<Runtime>(breaker.shell()).await })
     }
 
     async fn run<T: Timer>(self, shell: &Shell) -> Answer {
@@ -58,16 +67,34 @@ impl Drop for CountsCancelled<'_> {
 
 /// A backoff or a place in the bulkhead's queue, being waited for. It is boxed, so that only the
 /// calls that do wait pay for its size.
-pub struct Turn(Pin<Box<dyn Future<Output = Answer> + Send + Sync>>);
+pub struct Turn(ManuallyDrop<Option<Waiting>>);
+
+type Waiting = Pin<Box<dyn Future<Output = Answer> + Send + Sync>>;
 
 impl Turn {
-    #[cold]
-    pub(super) fn new(breaker: Breaker, wait: Wait) -> Self {
-        Self(Box::pin(async move { wait.run::<Runtime>(breaker.shell()).await }))
+    #[inline(always)]
+    pub(super) fn new(breaker: &Breaker, wait: Wait) -> Self {
+        Self(ManuallyDrop::new(Some(wait.boxed(breaker))))
     }
 
-    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Answer> {
-        self.0.as_mut().poll(cx)
+    /// Passes on only the waker, so that the caller's context can stay in registers.
+    #[inline(always)]
+    pub(super) fn poll(&mut self, cx: &Context<'_>) -> Poll<Answer> {
+        let waiting = self.0.as_mut().expect("only `drop` takes it");
+        waiting.as_mut().poll(&mut Context::from_waker(cx.waker()))
+    }
+}
+
+/// Out of line, so that the destructor of a future that holds a turn is small enough to inline.
+impl Drop for Turn {
+    #[inline(always)]
+    fn drop(&mut self) {
+        aside! {
+            fn discard(waiting: Option<Waiting>) {
+                drop(waiting);
+            }
+        }
+        discard(self.0.take());
     }
 }
 

@@ -103,8 +103,8 @@ impl<T, E, X> KeptAsIs<E> for Attempt<T, E, X> {}
 
 /// Only settles the type that `call` keeps an error as.
 #[inline]
-pub fn keep_as<B: Borrow<Breaker>, L, KT, KE, X>(
-    _call: &Call<B, L, Retry<Kept<KT, KE>, X>>,
+pub fn keep_as<B: Borrow<Breaker>, L, KT, KE, X, P>(
+    _call: &Call<B, L, Retry<Kept<KT, KE>, X, P>>,
     _: PhantomData<KE>,
 ) {
 }

@@ -1,4 +1,4 @@
-use once_cell::race::OnceBox;
+use std::sync::OnceLock;
 
 use super::Registry;
 use crate::breaker::shorten;
@@ -9,7 +9,7 @@ use crate::{Breaker, Place, RetryCounts, Setting};
 /// One annotated function. The attribute makes one static of these in its body.
 #[doc(hidden)]
 pub struct Site {
-    cached: OnceBox<Breaker>,
+    cached: OnceLock<Breaker>,
     pub(super) name: Option<&'static str>,
     /// The type name of an item declared inside the function.
     marker: fn() -> &'static str,
@@ -27,7 +27,7 @@ impl Site {
         place: Place,
         stated: &Stated,
     ) -> Self {
-        Self { cached: OnceBox::new(), name, marker, place, stated: *stated }
+        Self { cached: OnceLock::new(), name, marker, place, stated: *stated }
     }
 
     /// # Panics
@@ -81,7 +81,7 @@ impl Site {
     fn first_use(&'static self) -> &'static Breaker {
         // Not inside `get_or_init`: a log subscriber might call this very function.
         let breaker = Registry::global().breaker_of(self);
-        self.cached.get_or_init(|| Box::new(breaker))
+        self.cached.get_or_init(|| breaker)
     }
 
     /// The function's full path.

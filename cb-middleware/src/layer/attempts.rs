@@ -3,7 +3,7 @@
 use std::mem;
 use std::ops::ControlFlow;
 
-use cb_core::driver::{Attempt, Call, Limits, Once, Retries, Retry, Start, Turn};
+use cb_core::driver::{Attempt, Call, Limits, Once, Plan, Retries, Retry, Start, Turn};
 use cb_core::{Breaker, BreakerError};
 use tower_service::Service;
 
@@ -30,7 +30,7 @@ pub enum Begun<S> {
 )]
 pub trait Attempts<S: Service<Request>, Request, L: Limits> {
     #[doc(hidden)]
-    type Retries: Retries;
+    type Retries: Retries + for<'p> From<&'p Plan>;
     /// What is set aside for a retry.
     #[doc(hidden)]
     type Spare: Default;

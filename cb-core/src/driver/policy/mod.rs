@@ -1,10 +1,14 @@
 //! The attribute's function options, as a value built at run time.
 
+#[cfg(feature = "tokio")]
+mod attempts;
 mod builder;
 mod rules;
 
 use std::marker::PhantomData;
 
+#[cfg(feature = "tokio")]
+use attempts::Attempts;
 pub use builder::PolicyBuilder;
 pub use rules::{Classify, ClassifyWith, EveryFailure, IsFailure, RetryIf, RetryWhen};
 
@@ -55,7 +59,7 @@ pub struct Policy<C = EveryFailure, Q = EveryFailure, L = Untimed> {
 /// A call's last attempt, or its rejection if it made none.
 type Ending<T, E, L> = Result<Attempt<T, E, <L as Limits>::Expired>, BreakerError>;
 
-type Retried<T, E, L> = Retry<Result<T, E>, <L as Limits>::Expired>;
+type Retried<'p, T, E, L> = Retry<Result<T, E>, <L as Limits>::Expired, &'p Plan>;
 
 impl<C, Q> Policy<C, Q, Untimed> {
     /// Runs `body` once for each attempt, blocking the thread for any backoff or queue.
@@ -103,7 +107,7 @@ impl<C, Q> Policy<C, Q, Untimed> {
             return Ok(call.settle(attempt));
         }
         let mut call =
-            Call::<_, Untimed, Retried<T, E, Untimed>>::planned(&self.breaker, &self.plan);
+            Call::<_, Untimed, Retried<'_, T, E, Untimed>>::planned(&self.breaker, &self.plan);
         loop {
             if let Err(rejection) = call.admit_blocking() {
                 return call.last_failure().ok_or(rejection);
@@ -134,7 +138,9 @@ impl<C, Q, L: Limits> Policy<C, Q, L> {
         C: Classify<T, E>,
         Q: RetryIf<E>,
     {
-        self.drive_async(body, |ending| ending.map_err(CallError::Breaker)?.into_result())
+        Attempts::new(self, body, |ending: Ending<T, E, L>| {
+            ending.map_err(CallError::Breaker)?.into_result()
+        })
     }
 
     /// As [`call_async`](Self::call_async), but `fallback` answers the calls that `fallback_on` names.
@@ -152,38 +158,9 @@ impl<C, Q, L: Limits> Policy<C, Q, L> {
         C: Classify<T, E>,
         Q: RetryIf<E>,
     {
-        match self.drive_async(body, |ending| self.result_or_cause(ending)).await {
+        match Attempts::new(self, body, |ending| self.result_or_cause(ending)).await {
             Ok(result) => result,
             Err(cause) => fallback(cause).await.map_err(CallError::Inner),
-        }
-    }
-
-    /// Takes `end` so that `call_async` can be this future itself, and not one that wraps it.
-    #[inline(always)]
-    async fn drive_async<T, E, F, O>(
-        &self,
-        mut body: impl FnMut() -> F,
-        end: impl FnOnce(Ending<T, E, L>) -> O,
-    ) -> O
-    where
-        F: Future<Output = Result<T, E>>,
-        C: Classify<T, E>,
-        Q: RetryIf<E>,
-    {
-        let mut call = Call::<_, L, Retried<T, E, L>>::planned(&self.breaker, &self.plan);
-        loop {
-            if !call.pass()
-                && let Err(rejection) = call.admit().await
-            {
-                return end(call.last_failure().ok_or(rejection));
-            }
-            let future = call.prepare(&mut body);
-            let attempt = self.attempt(call.watch(future).await);
-            if let Some(last) =
-                call.settle_or_retry(attempt, |failure| self.retry_if.retry_if(failure))
-            {
-                return end(Ok(last));
-            }
         }
     }
 }

@@ -1,23 +1,69 @@
 //! The rare ways out of a healthy call's path.
 
+use std::mem::ManuallyDrop;
+
 /// Declares a function that is cold, is never inlined and never unwinds.
 ///
 /// Code to clean up after a call that might unwind takes the address of all that the caller holds,
 /// which forces it into memory and doubles the cost of a healthy call. The C ABI is the one way to
 /// tell another crate that no such code is needed.
 ///
-/// A panic, which could come only from a waker or a fleet, is reported by the panic hook and goes no
+/// A panic, which could come only from a waker, is reported by the panic hook and goes no
 /// further. So keeping the books never costs a caller its result.
 macro_rules! aside {
-    ($(#[$attribute:meta])* $visibility:vis fn $name:ident $parameters:tt $body:block) => {
+    ($(#[$attribute:meta])* $visibility:vis fn $name:ident $(<$generic:ident>)? ($($parameters:tt)*) $body:block) => {
         $(#[$attribute])*
         #[cold]
         #[inline(never)]
         #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
-        $visibility extern "C" fn $name $parameters {
+        $visibility extern "C" fn $name $(<$generic>)? ($($parameters)*) {
             drop(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| $body)));
         }
     };
 }
 
 pub(crate) use aside;
+
+/// An `Option` of something that few calls have, dropped out of line and by value.
+///
+/// The destructor of whatever holds it then stays small enough to inline, and takes no address.
+#[derive(Clone)]
+pub(crate) struct Rare<T>(ManuallyDrop<Option<T>>);
+
+impl<T> Rare<T> {
+    #[inline(always)]
+    pub(crate) fn new(value: T) -> Self {
+        Self(ManuallyDrop::new(Some(value)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self) -> Option<&T> {
+        self.0.as_ref()
+    }
+
+    #[inline(always)]
+    pub(crate) fn get_mut(&mut self) -> Option<&mut T> {
+        self.0.as_mut()
+    }
+}
+
+impl<T> Default for Rare<T> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self(ManuallyDrop::new(None))
+    }
+}
+
+impl<T> Drop for Rare<T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        aside! {
+            fn discard<T>(value: T) {
+                drop(value);
+            }
+        }
+        if let Some(value) = self.0.take() {
+            discard(value);
+        }
+    }
+}

@@ -49,7 +49,9 @@ pub mod testing;
 
 pub use breaker::fleet::{FleetError, Sharing};
 pub use breaker::{Breaker, Snapshot, Subscription, Transition, fleet};
-#[doc = include_str!("attribute.md")]
+#[doc = include_str!("attribute/overview.md")]
+#[doc = include_str!("attribute/circuit.md")]
+#[doc = include_str!("attribute/calls.md")]
 pub use cb_macros::circuit_breaker;
 pub use circuit::{Mode, Outcome, Reason, State, Transitions};
 pub use driver::{FallbackOn, Permit, Policy, PolicyBuilder};

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::aside::aside;
+use crate::aside::Rare;
 
 /// How many names of unregistered breakers are kept for the life of the process.
 const MAX_INTERNED: usize = 1024;
@@ -16,24 +15,8 @@ const MAX_INTERNED: usize = 1024;
 pub(crate) enum Name {
     /// Cloned with no reference count for threads to fight over.
     Permanent(&'static String),
-    Counted(Shared),
-}
-
-/// An `Arc` that is dropped out of line and by value. A bare one's destructor takes its address,
-/// which would force every result that can hold our error into memory.
-#[derive(Clone)]
-pub(crate) struct Shared(ManuallyDrop<Option<Arc<String>>>);
-
-impl Drop for Shared {
-    #[inline(always)]
-    fn drop(&mut self) {
-        aside! {
-            fn discard(name: Option<Arc<String>>) {
-                drop(name);
-            }
-        }
-        discard(self.0.take());
-    }
+    /// A bare `Arc` would force every result that can hold our error into memory.
+    Counted(Rare<Arc<String>>),
 }
 
 impl Name {
@@ -52,7 +35,7 @@ impl Name {
             return Self::Permanent(known);
         }
         if interned.len() >= MAX_INTERNED {
-            return Self::Counted(Shared(ManuallyDrop::new(Some(Arc::new(name)))));
+            return Self::Counted(Rare::new(Arc::new(name)));
         }
         let name = Box::leak(Box::new(name));
         interned.insert(name);
@@ -66,7 +49,7 @@ impl Deref for Name {
     fn deref(&self) -> &str {
         match self {
             Self::Permanent(name) => name,
-            Self::Counted(Shared(name)) => name.as_ref().expect("only `drop` takes it"),
+            Self::Counted(name) => name.get().expect("it is made full"),
         }
     }
 }

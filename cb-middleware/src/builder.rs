@@ -1,10 +1,11 @@
 //! The options that the layer and the middleware share.
 
 use std::borrow::Cow;
+use std::convert::identity;
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use cb_core::driver::{Call, Limits, Plan, Retries};
+use cb_core::driver::{Attempts, Call, Limits, Plan, Retries};
 use cb_core::{
     Breaker, BreakerError, CallError, ConfigError, Outcome, Policy, PolicyBuilder, RetryCounts,
 };
@@ -23,6 +24,7 @@ use crate::rules::{
 #[must_use]
 pub struct Builder<W, C, L = Untimed, K = Unkeyed, F = NoFallback> {
     policy: PolicyBuilder<EveryFailure, EveryFailure, L>,
+    retries: Option<u32>,
     classify: C,
     key: K,
     fallback: F,
@@ -62,7 +64,7 @@ impl<C, K, F> Protection<C, K, F> {
 impl<W, C, K> Builder<W, C, Untimed, K> {
     pub(crate) fn new(breaker: Breaker, classify: C, key: K) -> Self {
         let policy = Policy::builder(breaker);
-        Self { policy, classify, key, fallback: NoFallback, builds: PhantomData }
+        Self { policy, retries: None, classify, key, fallback: NoFallback, builds: PhantomData }
     }
 }
 
@@ -120,6 +122,10 @@ impl<W, C, L: Limits, K, F> Builder<W, C, L, K, F> {
         self.with_key(PerHost)
     }
 
+    pub(crate) fn with_retries<V>(self, retries: u32) -> Builder<V, C, L, K, F> {
+        Self { retries: Some(retries), ..self }.with_policy(identity)
+    }
+
     pub(crate) fn with_key<J>(self, key: J) -> Builder<W, C, L, J, F> {
         self.with_rules(|classify, _, fallback| (classify, key, fallback))
     }
@@ -130,8 +136,8 @@ impl<W, C, L: Limits, K, F> Builder<W, C, L, K, F> {
             PolicyBuilder<EveryFailure, EveryFailure, L>,
         ) -> PolicyBuilder<EveryFailure, EveryFailure, M>,
     ) -> Builder<V, C, M, K, F> {
-        let Self { policy, classify, key, fallback, .. } = self;
-        Builder { policy: change(policy), classify, key, fallback, builds: PhantomData }
+        let Self { policy, retries, classify, key, fallback, .. } = self;
+        Builder { policy: change(policy), retries, classify, key, fallback, builds: PhantomData }
     }
 
     fn with_rules<D, J, G>(
@@ -139,13 +145,22 @@ impl<W, C, L: Limits, K, F> Builder<W, C, L, K, F> {
         change: impl FnOnce(C, K, F) -> (D, J, G),
     ) -> Builder<W, D, L, J, G> {
         let (classify, key, fallback) = change(self.classify, self.key, self.fallback);
-        Builder { policy: self.policy, classify, key, fallback, builds: PhantomData }
+        Builder {
+            policy: self.policy,
+            retries: self.retries,
+            classify,
+            key,
+            fallback,
+            builds: PhantomData,
+        }
     }
 
     pub(crate) fn finish(self) -> Result<Protection<C, K, F>, ConfigError> {
-        let Self { policy, classify, key, fallback, .. } = self;
-        let policy = policy.build()?;
-        let (breaker, plan) = (policy.breaker().clone(), *policy.plan());
+        let Self { policy, retries, classify, key, fallback, .. } = self;
+        let (breaker, plan) = match retries {
+            Some(retries) => parts(&policy.retries(retries).build()?),
+            None => parts(&policy.build()?),
+        };
         Ok(Protection { breaker, plan, classify, key, fallback })
     }
 }
@@ -167,4 +182,10 @@ impl<W, C, L: Limits, K> Builder<W, C, L, K> {
     {
         self.with_rules(|classify, key, _| (classify, key, OnFailure(fallback)))
     }
+}
+
+fn parts<L: Limits>(
+    policy: &Policy<EveryFailure, EveryFailure, L, impl Attempts>,
+) -> (Breaker, Plan) {
+    (policy.breaker().clone(), *policy.plan())
 }

@@ -58,7 +58,7 @@ impl<const RETRIES: bool, C, L: Limits, K, F> Builder<Reqwest<RETRIES>, C, L, K,
     /// Further attempts after a failure, for requests that are safe to [replay](Replay).
     /// Default: none.
     pub fn retries(self, retries: u32) -> Builder<Reqwest<true>, C, L, K, F> {
-        self.with_policy(|policy| policy.retries(retries))
+        self.with_retries(retries)
     }
 
     /// Sends every request through the one breaker, whatever its host.

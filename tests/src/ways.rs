@@ -1,6 +1,6 @@
 //! Runs one check through every way in: the attribute, `Policy` and `Breaker`, sync and async.
 
-use cb_core::driver::{Classify, Limits, RetryIf};
+use cb_core::driver::{Attempts, Classify, Limits, RetryIf, Untimed};
 use cb_core::testing::sandbox;
 use cb_core::{Breaker, ErrorKind, Outcome, Policy};
 use futures::future::LocalBoxFuture;
@@ -128,8 +128,8 @@ pub fn paused<T>(test: impl Future<Output = T>) -> T {
 }
 
 #[doc(hidden)]
-pub fn through_policy<C: Classify<usize, Error>, Q: RetryIf<Error>>(
-    policy: &Policy<C, Q>,
+pub fn through_policy<C: Classify<usize, Error>, Q: RetryIf<Error>, A: Attempts>(
+    policy: &Policy<C, Q, Untimed, A>,
     script: &Script,
     fallback: Option<usize>,
 ) -> Answer {
@@ -140,8 +140,13 @@ pub fn through_policy<C: Classify<usize, Error>, Q: RetryIf<Error>>(
 }
 
 #[doc(hidden)]
-pub async fn through_timed_policy<C: Classify<usize, Error>, Q: RetryIf<Error>, L: Limits>(
-    policy: &Policy<C, Q, L>,
+pub async fn through_timed_policy<
+    C: Classify<usize, Error>,
+    Q: RetryIf<Error>,
+    L: Limits,
+    A: Attempts,
+>(
+    policy: &Policy<C, Q, L, A>,
     script: &Script,
     fallback: Option<usize>,
 ) -> Answer {

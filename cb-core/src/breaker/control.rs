@@ -28,9 +28,9 @@ impl Shell {
         }
         let mut table = self.keys.as_ref().map(|keys| keys.write());
         let mut members = Vec::new();
-        if let Some(table) = &mut table {
+        if let (Some(keys), Some(table)) = (&self.keys, &mut table) {
             table.mode = mode;
-            members.extend(table.members.values().cloned());
+            keys.for_each(|_, member| members.push(Arc::clone(member)));
             if let Some(overflow) = &table.overflow {
                 overflow.update_quietly(|ledger, now| {
                     ledger.circuit.set_mode(overflow_mode(mode), now);
@@ -53,12 +53,14 @@ impl Shell {
         let mut table = keys.write();
         self.family.set_overrides(overrides);
         table.settings = Arc::new(settings);
-        for shell in std::iter::once(self).chain(table.members.values().map(Arc::as_ref)) {
+        let configure = |shell: &Self| {
             shell.bulkhead.resize(table.settings.max_concurrent);
             shell.update_quietly(|ledger, now| {
                 ledger.circuit.configure(Arc::clone(&table.settings), now);
             });
-        }
+        };
+        configure(self);
+        keys.for_each(|_, member| configure(member));
     }
 
     /// Applies what time has changed, and tells listeners of anything they have not heard.

@@ -1,5 +1,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, PoisonError, RwLock};
+#[cfg(feature = "tokio")]
+use std::time::Duration;
 
 use super::{Clock, Listeners};
 use crate::settings::{Plan, Setting, Stated};
@@ -34,6 +36,18 @@ impl Family {
     #[inline]
     pub(super) fn retuned(&self, plan: &Plan) -> Plan {
         if self.overridden.load(Relaxed) { self.overlay(plan) } else { *plan }
+    }
+
+    /// [`retuned`](Self::retuned) for a timeout alone, which is read for every call that waits.
+    #[cfg(feature = "tokio")]
+    #[inline]
+    pub(super) fn retuned_timeout(&self, timeout: Option<Duration>) -> Option<Duration> {
+        if !self.overridden.load(Relaxed) {
+            return timeout;
+        }
+        let mut plan = Plan::NONE;
+        plan.timeout = timeout;
+        self.overlay(&plan).timeout
     }
 
     fn overlay(&self, plan: &Plan) -> Plan {

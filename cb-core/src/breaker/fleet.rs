@@ -157,9 +157,7 @@ impl Breaker {
         let Some(keys) = &root.keys else { return };
         let mut table = keys.write();
         root.link(fleet.clone());
-        for (key, member) in &table.members {
-            member.link(fleet.as_ref().and_then(|fleet| fleet.keyed(key)));
-        }
+        keys.for_each(|key, member| member.link(fleet.as_ref().and_then(|fleet| fleet.keyed(key))));
         table.fleet = fleet;
     }
 

@@ -131,7 +131,7 @@ impl Breaker {
     pub fn keyed_breakers(&self) -> impl Iterator<Item = Self> + use<> {
         let mut keys = Vec::new();
         if let Some(table) = &self.shell().keys {
-            keys.extend(table.read().members.keys().cloned());
+            table.for_each(|key, _| keys.push(key.clone()));
         }
         keys.sort_unstable();
         let root = self.clone();
@@ -195,6 +195,12 @@ impl Shell {
     #[inline]
     pub(crate) fn retuned(&self, plan: &Plan) -> Plan {
         self.family.retuned(plan)
+    }
+
+    #[cfg(feature = "tokio")]
+    #[inline]
+    pub(crate) fn retuned_timeout(&self, timeout: Option<Duration>) -> Option<Duration> {
+        self.family.retuned_timeout(timeout)
     }
 
     /// Ends at the next change of state, or when a probe ends.

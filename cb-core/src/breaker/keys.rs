@@ -1,8 +1,9 @@
 //! The keyed breakers under one name.
 
 use std::collections::HashMap;
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use crossbeam_utils::sync::{ShardedLock, ShardedLockReadGuard};
 use smol_str::SmolStr;
 
 use super::eviction::Evictions;
@@ -14,10 +15,14 @@ use crate::{Mode, Settings};
 
 pub(super) type Members = HashMap<SmolStr, Arc<Shell>, foldhash::fast::RandomState>;
 
-pub(super) struct Keys(RwLock<Table>);
+pub(super) struct Keys {
+    table: RwLock<Table>,
+    /// Changed only under the table's write lock. Each thread reads it through a lock of its own,
+    /// which takes a kilobyte, so a name with no keys has none.
+    members: OnceLock<ShardedLock<Members>>,
+}
 
 pub(super) struct Table {
-    pub(super) members: Members,
     /// What a new key starts with.
     pub(super) settings: Arc<Settings>,
     pub(super) mode: Mode,
@@ -31,44 +36,58 @@ pub(super) struct Table {
 
 impl Keys {
     pub(super) fn new(settings: Arc<Settings>) -> Self {
-        Self(RwLock::new(Table {
-            members: Members::default(),
+        let table = Table {
             settings,
             mode: Mode::Auto,
             fleet: None,
             overflow: None,
             evicted: Sums::default(),
             evictions: Evictions::default(),
-        }))
+        };
+        Self { table: RwLock::new(table), members: OnceLock::new() }
     }
 
     pub(super) fn read(&self) -> RwLockReadGuard<'_, Table> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner)
+        self.table.read().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn write(&self) -> RwLockWriteGuard<'_, Table> {
-        self.0.write().unwrap_or_else(PoisonError::into_inner)
+        self.table.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    #[inline]
+    fn members(&self) -> Option<ShardedLockReadGuard<'_, Members>> {
+        Some(self.members.get()?.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Visits every key's breaker. `visit` must run no user code.
+    pub(super) fn for_each(&self, mut visit: impl FnMut(&SmolStr, &Arc<Shell>)) {
+        for (key, member) in self.members().iter().flat_map(|members| members.iter()) {
+            visit(key, member);
+        }
     }
 
     #[inline]
     pub(super) fn get(&self, key: &str) -> Option<Arc<Shell>> {
-        if key.len() > MAX_NAME_BYTES {
-            return with_shortened(key, |key| self.read().members.get(key).cloned());
-        }
-        self.read().members.get(key).cloned()
+        let get = |key: &str| self.members()?.get(key).cloned();
+        if key.len() > MAX_NAME_BYTES { with_shortened(key, get) } else { get(key) }
     }
 
     #[cold]
     pub(super) fn insert(&self, root: &Shell, key: &str) -> Arc<Shell> {
         let key = with_shortened(key, |key| SmolStr::new(key));
         let mut table = self.write();
-        if let Some(member) = table.members.get(&key) {
+        let members = self.members.get_or_init(ShardedLock::default);
+        let mut members = members.write().unwrap_or_else(PoisonError::into_inner);
+        if let Some(member) = members.get(&key) {
             return Arc::clone(member);
         }
-        let evicted = table.make_room(root);
-        let is_first_overflow = table.is_full() && table.overflow.is_none();
-        let member = if table.is_full() { table.overflow(root) } else { table.add(root, key) };
-        drop(table);
+        let evicted = table.make_room(&mut members, root);
+        let is_full = table.is_full(&members);
+        let is_first_overflow = is_full && table.overflow.is_none();
+        let member =
+            if is_full { table.overflow(root) } else { table.add(&mut members, root, key) };
+        drop((members, table));
         // A key may have gone half-open on being looked at, and listeners have yet to hear of it.
         for member in evicted {
             member.refresh();
@@ -86,16 +105,16 @@ impl Keys {
 }
 
 impl Table {
-    fn is_full(&self) -> bool {
-        self.members.len() >= self.settings.max_keys as usize
+    fn is_full(&self, members: &Members) -> bool {
+        members.len() >= self.settings.max_keys as usize
     }
 
     /// Evicts until there is room for a key or none can go, and returns the evicted.
-    fn make_room(&mut self, root: &Shell) -> Vec<Arc<Shell>> {
+    fn make_room(&mut self, members: &mut Members, root: &Shell) -> Vec<Arc<Shell>> {
         let mut evicted = Vec::new();
-        while self.is_full()
+        while self.is_full(members)
             && let Some((member, sums)) =
-                self.evictions.evict_one(&mut self.members, self.mode, root.clock.coarse())
+                self.evictions.evict_one(members, self.mode, root.clock.coarse())
         {
             self.evicted += sums;
             evicted.push(member);
@@ -103,14 +122,14 @@ impl Table {
         evicted
     }
 
-    fn add(&mut self, root: &Shell, key: SmolStr) -> Arc<Shell> {
+    fn add(&mut self, members: &mut Members, root: &Shell, key: SmolStr) -> Arc<Shell> {
         let member = Arc::new(root.child(Some(key.clone()), Arc::clone(&self.settings)));
         start_in(&member, self.mode);
         if let Some(fleet) = &self.fleet {
             member.link(fleet.keyed(&key));
         }
         self.evictions.admit(key.clone());
-        self.members.insert(key, Arc::clone(&member));
+        members.insert(key, Arc::clone(&member));
         member
     }
 

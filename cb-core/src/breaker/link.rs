@@ -1,6 +1,7 @@
 //! A shared breaker's side of its fleet: the evidence that it has yet to report, and its leases.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -56,6 +57,11 @@ impl Link {
         }
     }
 
+    /// This runs in the middle of the breaker's books, which a fleet's panic must not leave half kept.
+    pub(super) fn notify(&self, news: News) {
+        drop(catch_unwind(AssertUnwindSafe(|| self.fleet.notify(news))));
+    }
+
     pub(super) fn sharing(&self) -> Sharing {
         if self.in_sync { Sharing::InSync } else { Sharing::CutOff }
     }
@@ -63,7 +69,7 @@ impl Link {
     /// Notes successes of the current period, which came at some time since the lock was last held.
     pub(super) fn add_successes(&mut self, successes: u64) {
         if self.evidence.successes == 0 {
-            self.fleet.notify(News::Success);
+            self.notify(News::Success);
         }
         self.evidence.successes += successes;
         self.evidence.streak = 0;
@@ -79,14 +85,14 @@ impl Link {
         };
         if let Some(index) = self.leased.iter().position(is_own) {
             self.evidence.probes.push((self.leased.swap_remove(index).1, outcome));
-            self.fleet.notify(News::Circuit);
+            self.notify(News::Circuit);
         } else if outcome == Outcome::Success {
             self.add_successes(1);
             self.last_success = now.get();
             self.times_next_success = false;
         } else if outcome.is_failure() {
             if self.evidence.failures == 0 {
-                self.fleet.notify(News::Failure);
+                self.notify(News::Failure);
             }
             self.evidence.failures += 1;
             self.evidence.streak += 1;
@@ -116,7 +122,7 @@ impl Link {
             self.needs_lease(circuit) && !matches!(self.next_lease, NextLease::Granted { .. });
         if asks {
             self.next_lease = NextLease::Asked;
-            self.fleet.notify(News::Circuit);
+            self.notify(News::Circuit);
         }
         asks
     }

@@ -13,16 +13,25 @@ impl Shell {
     /// Ends the attempt that `ticket` admitted, with `outcome`.
     #[inline(always)]
     pub(crate) fn finish(&self, ticket: Ticket, outcome: Outcome) {
-        if !matches!(outcome, Outcome::Success) {
-            self.record_aside(ticket, Report::Finished(outcome));
-        } else if !self.tally.plain_success(ticket.word()) {
-            self.record_success_with_checks(ticket);
+        match outcome {
+            Outcome::Success if self.tally.plain_success(ticket.word()) => {}
+            Outcome::Success => self.record_success_with_checks(ticket),
+            Outcome::Failure => self.record_failure(ticket),
+            _ => self.record(ticket, Report::Finished(outcome)),
         }
     }
 
     aside! {
-        fn record_aside(&self, ticket: Ticket, report: Report) {
-            self.record(ticket, report);
+        /// Ends the attempt that `ticket` admitted.
+        pub(crate) fn record(&self, ticket: Ticket, report: Report) {
+            self.take(ticket, report);
+        }
+    }
+
+    aside! {
+        /// The commonest of the reports that need the lock gets code of its own.
+        fn record_failure(&self, ticket: Ticket) {
+            self.take(ticket, Report::Finished(Outcome::Failure));
         }
     }
 
@@ -39,7 +48,7 @@ impl Shell {
 
     /// Ends a failed attempt without feeding the circuit.
     pub(crate) fn withhold(&self, ticket: Ticket, outcome: Outcome) -> Option<Withheld> {
-        self.record(ticket, Report::Withheld).then_some(Withheld(ticket.admission(), outcome))
+        self.take(ticket, Report::Withheld).then_some(Withheld(ticket.admission(), outcome))
     }
 
     /// Feeds the circuit a failure that turned out to be its call's last.
@@ -50,22 +59,26 @@ impl Shell {
         });
     }
 
-    /// Ends the attempt that `ticket` admitted. Returns whether `report` was taken as it came.
-    #[inline(never)]
-    pub(crate) fn record(&self, ticket: Ticket, report: Report) -> bool {
+    /// Returns whether `report` was taken as it came.
+    #[inline(always)]
+    fn take(&self, ticket: Ticket, report: Report) -> bool {
         if ticket.is_nested() {
             return false;
         }
-        let taken = self.update(|ledger, now| {
-            let taken = ledger.record(ticket, report, now);
-            // Eviction needs to know how long a key that remembers a failure has been idle.
-            if self.key.is_some() && !ledger.circuit.is_spotless() {
-                ledger.last_call = now.roughly();
-            } else if report == Report::Finished(Outcome::Success) && ticket.word().is_passing() {
-                self.tally.enrol(ticket.word(), self.gate.word());
-            }
-            taken
-        });
+        let taken = self.update(
+            #[inline(always)]
+            |ledger, now| {
+                let taken = ledger.record(ticket, report, now);
+                // Eviction needs to know how long a key that remembers a failure has been idle.
+                if self.key.is_some() && !ledger.circuit.is_spotless() {
+                    ledger.last_call = now.roughly();
+                } else if report == Report::Finished(Outcome::Success) && ticket.word().is_passing()
+                {
+                    self.tally.enrol(ticket.word(), self.gate.word());
+                }
+                taken
+            },
+        );
         // Only now, so that the next in the queue finds the circuit as this result left it.
         if ticket.has_place() {
             self.bulkhead.leave();

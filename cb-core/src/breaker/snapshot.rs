@@ -163,10 +163,10 @@ impl Shell {
     fn keyed(&self) -> Keyed {
         let Some(keys) = &self.keys else { return Keyed::default() };
         let table = keys.read();
-        let mut keyed =
-            Keyed { sums: table.evicted, keys: table.members.len() as u64, ..Keyed::default() };
+        let mut keyed = Keyed { sums: table.evicted, ..Keyed::default() };
         let mut changed = Vec::new();
-        for member in table.members.values() {
+        keys.for_each(|_, member| {
+            keyed.keys += 1;
             member.update_quietly(|ledger, _| {
                 keyed.sums += member.sums(ledger);
                 keyed.open_keys += u64::from(ledger.circuit.state() != State::Closed);
@@ -176,7 +176,7 @@ impl Shell {
             });
             keyed.in_flight += member.bulkhead.in_flight();
             keyed.queued += member.bulkhead.queued();
-        }
+        });
         if let Some(overflow) = &table.overflow {
             let totals = overflow.update_quietly(|ledger, _| ledger.totals);
             keyed.sums.totals += totals;

@@ -37,6 +37,8 @@ enum Recent {
 pub(super) struct Evidence {
     pub(super) streak: u64,
     recent: Recent,
+    /// `failure_rate`, rounded down. Nearly every window is under it, which takes no division to see.
+    whole_percent: u8,
 }
 
 impl Evidence {
@@ -46,7 +48,7 @@ impl Evidence {
             (Some(_), Window::Calls(size)) => Recent::Calls(CountWindow::new(size)),
             (Some(_), Window::Time(span)) => Recent::Time(TimeWindow::new(span, now.get())),
         };
-        Self { streak: 0, recent }
+        Self { streak: 0, recent, whole_percent: whole_percent(settings) }
     }
 
     /// Keeps the streak, and the window too unless `new` changes its shape.
@@ -55,6 +57,7 @@ impl Evidence {
         if shape(old) != shape(new) {
             self.recent = Self::new(new, now).recent;
         }
+        self.whole_percent = whole_percent(new);
     }
 
     #[inline]
@@ -93,7 +96,8 @@ impl Evidence {
 
     #[inline]
     pub(super) fn verdict(&self, settings: &Settings) -> Option<Reason> {
-        let Counts { calls, failures } = self.counts();
+        let counts = Some(self.counts()).filter(|&counts| self.is_near_limit(counts));
+        let Counts { calls, failures } = counts.unwrap_or_default();
         settings.trips(self.streak, calls, failures)
     }
 
@@ -101,7 +105,14 @@ impl Evidence {
     #[inline]
     pub(super) fn success_may_trip(&self, settings: &Settings) -> bool {
         let Counts { calls, failures } = self.counts();
-        failures > 0 && settings.trips(0, calls.max(settings.min_calls.into()), failures).is_some()
+        let calls = calls.max(settings.min_calls.into());
+        self.is_near_limit(Counts { calls, failures })
+            && settings.trips(0, calls, failures).is_some()
+    }
+
+    #[inline]
+    fn is_near_limit(&self, Counts { calls, failures }: Counts) -> bool {
+        failures > 0 && failures * 100 >= calls * u64::from(self.whole_percent)
     }
 
     pub(super) fn failure_rate(&self, settings: &Settings) -> Option<f64> {
@@ -119,4 +130,9 @@ impl Evidence {
             Recent::Time(window) => window.counts,
         }
     }
+}
+
+#[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it is from 0 to 100")]
+fn whole_percent(settings: &Settings) -> u8 {
+    settings.failure_rate.unwrap_or_default() as u8
 }

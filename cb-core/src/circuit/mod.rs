@@ -26,7 +26,7 @@ pub(crate) use history::{Change, History};
 pub(crate) use overdue::{Cohorts, Member, Pace};
 use probation::Probation;
 pub(crate) use probes::ProbeId;
-use probes::Probes;
+use probes::{Outage, Probes};
 use ramp::Ramp;
 pub(crate) use time::{Now, Time, nanos};
 pub use words::{Mode, Outcome, Reason, State};
@@ -92,7 +92,7 @@ impl Circuit {
     }
 
     /// Applies what time alone changes. Comes before every other event and every read.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn advance(&mut self, now: &impl Now) {
         self.evidence.expire(now);
         self.probation.expire(&self.settings, now);
@@ -117,7 +117,9 @@ impl Circuit {
                 Some(Duration::from_nanos(nanos_left(*until, nanos(*wait), now.get())))
             }
             Phase::HalfOpen(probes) => {
-                probes.refusal(&self.settings, self.slowest_failure, now.get())
+                let ends_in_ramp = self.probation.calls_for_ramp(&self.settings);
+                let outage = Outage { slowest_failure: self.slowest_failure, ends_in_ramp };
+                probes.refusal(&self.settings, outage, now.get())
             }
         }
     }
@@ -139,7 +141,7 @@ impl Circuit {
         Ok(Admission { period: self.period, probe })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn record(&mut self, admission: Admission, outcome: Outcome, now: &impl Now) {
         if admission.period != self.period {
             return;
@@ -172,7 +174,7 @@ impl Circuit {
     }
 
     /// Records a run of successes from the current period, which is a closed one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_successes(&mut self, mut successes: u64, now: &impl Now) {
         let period = self.period;
         while successes > 0 && self.period == period {
@@ -252,8 +254,7 @@ impl Circuit {
 
     #[cold]
     fn recover(&mut self, reason: Reason, now: &impl Now) {
-        let ramps =
-            self.settings.ramp_up.is_some() && self.probation.calls_for_ramp(&self.settings);
+        let ramps = self.probation.calls_for_ramp(&self.settings);
         self.close(ramps.then(|| Ramp::new(now.get())), reason, now);
         self.probation = Probation::start(&self.settings, now);
     }

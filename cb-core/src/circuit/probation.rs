@@ -29,6 +29,6 @@ impl Probation {
 
     /// Whether traffic returns by `ramp_up`, if the circuit recovers now.
     pub(super) fn calls_for_ramp(self, settings: &Settings) -> bool {
-        settings.probation.is_none() || self == Self::Relapsed
+        settings.ramp_up.is_some() && (settings.probation.is_none() || self == Self::Relapsed)
     }
 }

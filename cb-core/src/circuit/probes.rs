@@ -19,6 +19,15 @@ impl ProbeId {
     }
 }
 
+/// What is known of the outage that probes are sent into.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Outage {
+    /// The longest that a probe has taken to fail.
+    pub(super) slowest_failure: Option<Duration>,
+    /// A dependency that needs a ramp must not get all the probes at once either.
+    pub(super) ends_in_ramp: bool,
+}
+
 /// The probe slots of one half-open period.
 #[derive(Debug, Default)]
 pub(super) struct Probes {
@@ -32,20 +41,27 @@ impl Probes {
     pub(super) fn refusal(
         &mut self,
         settings: &Settings,
-        slowest_failure: Option<Duration>,
+        outage: Outage,
         now: Time,
     ) -> Option<Duration> {
         self.held.retain(|&(_, expires)| now < expires);
-        let first = settings.first_probes.filter(|_| !self.is_promising(slowest_failure, now));
-        let slots = first.unwrap_or(settings.probes);
-        (self.held.len() >= slots as usize).then(|| settings.cooldown.min(MAX_HINT))
+        let is_full = self.held.len() as u128 >= self.slots(settings, outage, now);
+        is_full.then(|| settings.cooldown.min(MAX_HINT))
     }
 
-    /// A dead dependency fails much sooner than a live one answers. So a probe that has not failed
-    /// as its forerunners did is a good sign, well before it succeeds.
-    fn is_promising(&self, slowest_failure: Option<Duration>, now: Time) -> bool {
-        let is_outlasted = |failure| self.held.iter().any(|(id, _)| id.age(now) / 2 > failure);
-        self.successes > 0 || slowest_failure.is_some_and(is_outlasted)
+    fn slots(&self, settings: &Settings, outage: Outage, now: Time) -> u128 {
+        let all = settings.probes.into();
+        let Some(first) = settings.first_probes else { return all };
+        let waited = self.held.iter().map(|(id, _)| id.age(now)).max().unwrap_or_default();
+        // A dead dependency fails much sooner than a live one answers. So a probe that has not
+        // failed as its forerunners did is a good sign, well before it succeeds.
+        let has_outlasted = outage.slowest_failure.is_some_and(|failure| waited / 2 > failure);
+        if (self.successes > 0 || has_outlasted) && !outage.ends_in_ramp {
+            return all;
+        }
+        // Probes that hang must not hide a recovery, so more follow after each cooldown.
+        let cooldowns = waited.as_nanos() / settings.cooldown.as_nanos();
+        all.min((1 + cooldowns + u128::from(self.successes)) * u128::from(first))
     }
 
     pub(super) fn take(&mut self, settings: &Settings, now: Time) -> ProbeId {

@@ -44,8 +44,10 @@ impl CountWindow {
             let run = left.min(u64::BITS - offset).min(self.size - self.next);
             let mask = (u64::MAX >> (u64::BITS - run)) << offset;
             let word = &mut self.bits[(self.next / u64::BITS) as usize];
-            self.counts.failures -= u64::from((*word & mask).count_ones());
-            *word &= !mask;
+            if *word & mask != 0 {
+                self.counts.failures -= u64::from((*word & mask).count_ones());
+                *word &= !mask;
+            }
             left -= run;
             self.turn(run);
         }

@@ -46,29 +46,30 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
         }
         match self.ask() {
             Ok(answer) => self.accept(answer).map_or_else(Start::Rejected, |()| Start::Admitted),
-            Err(wait) => Start::Waiting(Turn::new(self.breaker(), wait)),
+            Err(wait) => Start::Waiting(Turn::new(self.breaker().clone(), wait)),
         }
     }
 
     /// [`admit`](super::Steps::admit) for hand-written futures, which keep `turn` between polls. It starts
-    /// as `None`, or as what [`start`](Self::start) returned.
+    /// as the default, or as what [`start`](Self::start) returned.
     #[inline(always)]
     pub fn poll_admit(
         &mut self,
-        turn: &mut Option<Turn>,
+        turn: &mut Turn,
         cx: &mut Context<'_>,
     ) -> Poll<Result<(), BreakerError>> {
-        let waiting = match turn {
-            Some(waiting) => waiting,
-            None => match self.start() {
+        loop {
+            if let Some(answer) = turn.poll(cx) {
+                let answer = ready!(answer);
+                *turn = Turn::default();
+                return Poll::Ready(self.accept(answer));
+            }
+            match self.start() {
                 Start::Admitted => return Poll::Ready(Ok(())),
                 Start::Rejected(rejection) => return Poll::Ready(Err(rejection)),
-                Start::Waiting(waiting) => turn.insert(waiting),
-            },
-        };
-        let answer = ready!(waiting.poll(cx));
-        *turn = None;
-        Poll::Ready(self.accept(answer))
+                Start::Waiting(waiting) => *turn = waiting,
+            }
+        }
     }
 
     /// Admits a first attempt at once or rejects it, whatever `max_wait` is.

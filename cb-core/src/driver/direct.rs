@@ -28,7 +28,7 @@ impl Breaker {
         &self,
         body: impl IntoFuture<Output = Result<T, E>>,
     ) -> impl Future<Output = Result<T, CallError<E>>> {
-        Protected { body: body.into_future(), turn: None, call: Call::new(self) }
+        Protected { body: body.into_future(), turn: Turn::default(), call: Call::new(self) }
     }
 
     /// Waits until a call could pass, for a worker that should take no job before then.
@@ -53,7 +53,7 @@ pin_project_lite::pin_project! {
     struct Protected<'a, F> {
         #[pin]
         body: F,
-        turn: Option<Turn>,
+        turn: Turn,
         call: Call<&'a Breaker>,
     }
 }

@@ -118,10 +118,10 @@ mod timed {
         ) -> Poll<BreakerError> {
             let mut timer = alarm.project().sleep;
             if timer.is_none() {
-                let mut plan = Plan::NONE;
-                plan.timeout = self.timeout;
-                let timeout = breaker.shell().retuned(&plan).timeout.map(from_now);
-                timer.set(timeout.into_iter().chain(self.deadline).min().map(sleep_until));
+                let timeout = breaker.shell().retuned_timeout(self.timeout).map(from_now);
+                if let Some(first) = timeout.into_iter().chain(self.deadline).min() {
+                    timer.set(Some(sleep_until(first)));
+                }
             }
             let Some(timer) = timer.as_pin_mut() else { return Poll::Pending };
             // A body that spends the task's whole budget on every poll must not starve its timer.

@@ -41,8 +41,8 @@ pub use limits::{Alarm, Timed};
 pub use limits::{Limits, Untimed};
 pub use permit::Permit;
 pub use policy::{
-    Classify, ClassifyWith, EveryFailure, FallbackOn, IsFailure, Policy, PolicyBuilder, RetryIf,
-    RetryWhen,
+    Attempts, Classify, ClassifyWith, EveryFailure, FallbackOn, IsFailure, Policy, PolicyBuilder,
+    RetryIf, RetryWhen, Retrying,
 };
 pub use retry::{Keep, Once, Retries, Retry};
 pub use steps::{Admit, Steps, Watch};

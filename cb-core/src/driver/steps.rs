@@ -47,7 +47,7 @@ pub trait Steps: Sized {
     /// Admits the next attempt, after any backoff or queue.
     #[inline(always)]
     fn admit(self) -> Admit<Self> {
-        Admit { turn: None, call: Some(self) }
+        Admit { turn: Turn::default(), call: Some(self) }
     }
 
     /// Runs an admitted attempt's async body, until it ends or its time is up.
@@ -83,7 +83,7 @@ pin_project_lite::pin_project! {
     /// The future of [`Steps::admit`].
     #[must_use = "futures do nothing unless polled"]
     pub struct Admit<C> {
-        turn: Option<Turn>,
+        turn: Turn,
         call: Option<C>,
     }
 }

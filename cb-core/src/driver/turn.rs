@@ -1,13 +1,12 @@
 //! The waits before an attempt, written once for threads and tasks.
 
 use std::fmt;
-use std::mem::ManuallyDrop;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use super::timer::{Blocking, Runtime, Timer};
-use crate::aside::aside;
+use crate::aside::Rare;
 use crate::breaker::{Answer, Counter, Denial, Entrant, Shell};
 use crate::{Breaker, State};
 
@@ -29,8 +28,7 @@ impl Wait {
 
     #[cold]
     #[inline(never)]
-    fn boxed(self, breaker: &Breaker) -> Waiting {
-        let breaker = breaker.clone();
+    fn boxed(self, breaker: Breaker) -> Waiting {
         Box::pin(async move { self.run::<Runtime>(breaker.shell()).await })
     }
 
@@ -65,36 +63,25 @@ impl Drop for CountsCancelled<'_> {
     }
 }
 
-/// A backoff or a place in the bulkhead's queue, being waited for. It is boxed, so that only the
-/// calls that do wait pay for its size.
-pub struct Turn(ManuallyDrop<Option<Waiting>>);
+/// A backoff or a place in the bulkhead's queue, being waited for. The default is no wait.
+///
+/// It is boxed, so that only the calls that do wait pay for its size.
+#[derive(Default)]
+pub struct Turn(Rare<Waiting>);
 
 type Waiting = Pin<Box<dyn Future<Output = Answer> + Send + Sync>>;
 
 impl Turn {
     #[inline(always)]
-    pub(super) fn new(breaker: &Breaker, wait: Wait) -> Self {
-        Self(ManuallyDrop::new(Some(wait.boxed(breaker))))
+    pub(super) fn new(breaker: Breaker, wait: Wait) -> Self {
+        Self(Rare::new(wait.boxed(breaker)))
     }
 
-    /// Passes on only the waker, so that the caller's context can stay in registers.
+    /// `None` if there is no wait. It passes on only the waker, so that the caller's context can
+    /// stay in registers.
     #[inline(always)]
-    pub(super) fn poll(&mut self, cx: &Context<'_>) -> Poll<Answer> {
-        let waiting = self.0.as_mut().expect("only `drop` takes it");
-        waiting.as_mut().poll(&mut Context::from_waker(cx.waker()))
-    }
-}
-
-/// Out of line, so that the destructor of a future that holds a turn is small enough to inline.
-impl Drop for Turn {
-    #[inline(always)]
-    fn drop(&mut self) {
-        aside! {
-            fn discard(waiting: Option<Waiting>) {
-                drop(waiting);
-            }
-        }
-        discard(self.0.take());
+    pub(super) fn poll(&mut self, cx: &Context<'_>) -> Option<Poll<Answer>> {
+        Some(self.0.get_mut()?.as_mut().poll(&mut Context::from_waker(cx.waker())))
     }
 }
 

@@ -61,8 +61,8 @@ impl Builder {
         self.with(Setting::Probes, Value::Count(calls))
     }
 
-    /// Lets only so many probes go ahead. The others follow once one succeeds, or has run twice as
-    /// long as any probe of this outage took to fail. Needs [`probes`](Self::probes). Default: off.
+    /// Lets only so many probes go ahead, while the others wait for a sign that the dependency is
+    /// back. Needs [`probes`](Self::probes). Default: off.
     pub fn first_probes(self, calls: u32) -> Self {
         self.with(Setting::FirstProbes, Value::Count(calls))
     }

@@ -20,7 +20,7 @@ pin_project_lite::pin_project! {
     #[project = Projected]
     pub(super) enum Step<S: Service<Request>, Request> {
         /// In a backoff or in the bulkhead's queue.
-        Waiting { turn: Option<Turn>, unsent: Option<Box<Unsent<S, Request>>> },
+        Waiting { turn: Turn, unsent: Option<Box<Unsent<S, Request>>> },
         /// Admitted, and waiting for the service to be ready. The timeout covers this too.
         Readying { unsent: Option<Box<Unsent<S, Request>>> },
         Sent { #[pin] response: S::Future },
@@ -104,7 +104,7 @@ where
             match A::settle(call, attempt, this.spare) {
                 ControlFlow::Break(last) => break this.fallback.attempted(call, last),
                 ControlFlow::Continue(next) => {
-                    this.step.set(Step::Waiting { turn: None, unsent: Some(next) });
+                    this.step.set(Step::Waiting { turn: Turn::default(), unsent: Some(next) });
                 }
             }
         };

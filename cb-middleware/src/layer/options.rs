@@ -55,7 +55,7 @@ impl<R, C, L: Limits, K, F> Builder<Tower<R, Queued>, C, L, K, F> {
     /// Further attempts after a failure, for requests that are safe to
     /// [replay](crate::rules::Replay). Default: none.
     pub fn retries(self, retries: u32) -> Builder<Tower<R, Retried>, C, L, K, F> {
-        self.with_policy(|policy| policy.retries(retries))
+        self.with_retries(retries)
     }
 
     /// Lets the layer wrap a service that is not `Clone`. A full bulkhead then rejects at once,

@@ -118,6 +118,7 @@ where
     #[inline]
     fn call(&mut self, request: Request) -> Self::Future {
         let Self { inner, layer: BreakerLayer { protection, .. }, rejection, .. } = self;
+        let (classify, fallback) = (protection.classify.clone(), protection.fallback.clone());
         let mut spare = A::Spare::default();
         let (call, step) = lend(protection.call(&request), |call| {
             let begun = match rejection.take() {
@@ -133,13 +134,11 @@ where
                 Begun::Rejected(rejection) => Step::Answered {
                     answer: Some(protection.fallback.rejected(call, rejection, request)),
                 },
-                Begun::Waiting(turn, service) => Step::Waiting {
-                    turn: Some(turn),
-                    unsent: Some(Box::new(Unsent { service, request })),
-                },
+                Begun::Waiting(turn, service) => {
+                    Step::Waiting { turn, unsent: Some(Box::new(Unsent { service, request })) }
+                }
             }
         });
-        let (classify, fallback) = (protection.classify.clone(), protection.fallback.clone());
         ResponseFuture {
             step,
             alarm: L::Alarm::default(),

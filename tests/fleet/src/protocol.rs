@@ -19,6 +19,8 @@ pub struct Setup {
     /// 50% of so many calls, with `min_calls` the same.
     pub rate_over: Option<u32>,
     pub cooldown: Option<Duration>,
+    /// With ten `probes`.
+    pub first_probes: Option<u32>,
     pub success_threshold: Option<u32>,
     pub expire_after: Option<Duration>,
 }

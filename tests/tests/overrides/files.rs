@@ -42,13 +42,16 @@ fn every_setting_reads_what_it_prints() {
     for &setting in Setting::ALL {
         let value = match (setting, defaults.get(setting)) {
             (Setting::FailureRate, _) => Value::Percent(0.5),
-            (Setting::MaxConcurrent | Setting::Retries, _) | (_, Some(Value::Count(_))) => {
-                Value::Count(17)
-            }
+            (Setting::FirstProbes | Setting::MaxConcurrent | Setting::Retries, _)
+            | (_, Some(Value::Count(_))) => Value::Count(17),
             _ => Value::Time(millis(61_250)),
         };
-        let needed =
-            [("CB_DB_FAILURE_RATE", "9%"), ("CB_DB_MAX_CONCURRENT", "9"), ("CB_DB_RAMP_UP", "9s")];
+        let needed = [
+            ("CB_DB_FAILURE_RATE", "9%"),
+            ("CB_DB_MAX_CONCURRENT", "9"),
+            ("CB_DB_PROBES", "20"),
+            ("CB_DB_RAMP_UP", "9s"),
+        ];
         let file =
             Overrides::from_toml(format!("breakers.db.{} = '{value}'", setting.name())).unwrap();
         registry().apply(Overrides::from_vars("CB_", needed).unwrap().merge(file)).unwrap();
@@ -56,6 +59,16 @@ fn every_setting_reads_what_it_prints() {
         assert_eq!(described.iter().find(|it| it.setting == setting).unwrap().value, value);
         assert_eq!(settings("db").get(setting), setting.is_shared().then_some(value));
     }
+}
+
+#[test]
+fn first_probes_must_fit_probes_unless_it_is_off() {
+    let _sandbox = sandbox();
+    cb_core::Breaker::builder("db").probes(9).first_probes(3).register().unwrap();
+    let error = apply("breakers.db.probes = 2").unwrap_err().to_string();
+    assert!(error.contains("`first_probes` is above `probes`"), "{error}");
+    apply("breakers.db = { probes = 2, first_probes = 'off' }").unwrap();
+    assert_eq!(settings("db").first_probes, None);
 }
 
 #[test]

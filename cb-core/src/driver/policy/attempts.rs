@@ -1,80 +1,71 @@
-//! The future of an async call through a policy.
+//! Whether a policy retries. It is part of the type, so that one that doesn't pays nothing for it.
 
-use std::pin::Pin;
-use std::task::{Context, Poll, ready};
-
-use super::{Classify, Ending, Policy, Retried, RetryIf};
+use super::RetryIf;
 use crate::Breaker;
-use crate::driver::{Call, Limits, Turn};
+use crate::driver::{Attempt, Call, Limits, Once, Plan, Retries, Retry};
 
-pin_project_lite::pin_project! {
-    /// Written by hand, as an `async fn` would copy each attempt's future into place.
-    pub(super) struct Attempts<'p, C, Q, L: Limits, T, E, M, F, End> {
-        // Before `call`, so that the body is gone by the time its place is free.
-        #[pin]
-        running: Option<F>,
-        #[pin]
-        alarm: L::Alarm,
-        turn: Option<Turn>,
-        call: Option<Call<&'p Breaker, L, Retried<'p, T, E, L>>>,
-        policy: &'p Policy<C, Q, L>,
-        body: M,
-        // It makes the output, so that this future need not be wrapped in another.
-        end: End,
+pub(super) type PolicyCall<'p, A, L, T, E> =
+    Call<&'p Breaker, L, <A as Attempts>::Retries<'p, T, E, <L as Limits>::Expired>>;
+
+/// How many attempts the calls of a [`Policy`](super::Policy) may make: [`Once`] or [`Retrying`].
+pub trait Attempts {
+    #[doc(hidden)]
+    type Retries<'p, T, E, X>: Retries + From<&'p Plan>;
+
+    /// Records `attempt`, and hands it back if it is the call's last.
+    #[doc(hidden)]
+    fn settle<L: Limits, T, E>(
+        call: &mut PolicyCall<'_, Self, L, T, E>,
+        attempt: Attempt<T, E, L::Expired>,
+        rule: &impl RetryIf<E>,
+    ) -> Option<Attempt<T, E, L::Expired>>;
+
+    #[doc(hidden)]
+    fn last_failure<L: Limits, T, E>(
+        call: &mut PolicyCall<'_, Self, L, T, E>,
+    ) -> Option<Attempt<T, E, L::Expired>>;
+}
+
+impl Attempts for Once {
+    type Retries<'p, T, E, X> = Self;
+
+    #[inline(always)]
+    fn settle<L: Limits, T, E>(
+        call: &mut PolicyCall<'_, Self, L, T, E>,
+        attempt: Attempt<T, E, L::Expired>,
+        _: &impl RetryIf<E>,
+    ) -> Option<Attempt<T, E, L::Expired>> {
+        Some(call.settle(attempt))
+    }
+
+    #[inline(always)]
+    fn last_failure<L: Limits, T, E>(
+        _: &mut PolicyCall<'_, Self, L, T, E>,
+    ) -> Option<Attempt<T, E, L::Expired>> {
+        None
     }
 }
 
-impl<'p, C, Q, L: Limits, T, E, M, F, End> Attempts<'p, C, Q, L, T, E, M, F, End> {
+/// The attempts of a policy that was built with [`retries`](super::PolicyBuilder::retries).
+#[derive(Clone, Copy, Debug)]
+pub struct Retrying;
+
+impl Attempts for Retrying {
+    type Retries<'p, T, E, X> = Retry<Result<T, E>, X, &'p Plan>;
+
     #[inline(always)]
-    pub(super) fn new(policy: &'p Policy<C, Q, L>, body: M, end: End) -> Self {
-        Self {
-            running: None,
-            alarm: L::Alarm::default(),
-            turn: None,
-            call: None,
-            policy,
-            body,
-            end,
-        }
+    fn settle<L: Limits, T, E>(
+        call: &mut PolicyCall<'_, Self, L, T, E>,
+        attempt: Attempt<T, E, L::Expired>,
+        rule: &impl RetryIf<E>,
+    ) -> Option<Attempt<T, E, L::Expired>> {
+        call.settle_or_retry(attempt, |failure| rule.retry_if(failure))
     }
-}
-
-impl<C, Q, L, T, E, M, F, End, O> Future for Attempts<'_, C, Q, L, T, E, M, F, End>
-where
-    C: Classify<T, E>,
-    Q: RetryIf<E>,
-    L: Limits,
-    M: FnMut() -> F,
-    F: Future<Output = Result<T, E>>,
-    End: Fn(Ending<T, E, L>) -> O,
-{
-    type Output = O;
 
     #[inline(always)]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<O> {
-        let mut this = self.project();
-        let policy = *this.policy;
-        // Not before now, since the deadline starts with it.
-        let call = this.call.get_or_insert_with(|| Call::planned(&policy.breaker, &policy.plan));
-        loop {
-            if this.running.is_none() {
-                if let Err(rejection) = ready!(call.poll_admit(this.turn, cx)) {
-                    return Poll::Ready((this.end)(call.last_failure().ok_or(rejection)));
-                }
-                this.running.set(Some(call.prepare(&mut *this.body)));
-            }
-            let Some(running) = this.running.as_mut().as_pin_mut() else { continue };
-            let ended = ready!(call.poll_body(running, this.alarm.as_mut(), cx));
-            let ended = ended.map_err(|expired| {
-                this.running.set(None);
-                expired
-            });
-            let retry_if = |failure: crate::CallError<&E>| policy.retry_if.retry_if(failure);
-            if let Some(last) = call.settle_or_retry(policy.attempt(ended), retry_if) {
-                return Poll::Ready((this.end)(Ok(last)));
-            }
-            this.running.set(None);
-            this.alarm.set(L::Alarm::default());
-        }
+    fn last_failure<L: Limits, T, E>(
+        call: &mut PolicyCall<'_, Self, L, T, E>,
+    ) -> Option<Attempt<T, E, L::Expired>> {
+        call.last_failure()
     }
 }

@@ -1,18 +1,18 @@
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use super::{ClassifyWith, EveryFailure, FallbackOn, IsFailure, Policy, RetryWhen};
+use super::{ClassifyWith, EveryFailure, FallbackOn, IsFailure, Policy, RetryWhen, Retrying};
 #[cfg(feature = "tokio")]
 use crate::driver::Timed;
-use crate::driver::{Plan, Untimed};
+use crate::driver::{Once, Plan, Untimed};
 use crate::settings::Stated;
 use crate::{Breaker, CallError, ConfigError, Outcome, RetryCounts, Setting, Value};
 
 /// Builds a [`Policy`]. Each method is the attribute's option of the same name.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct PolicyBuilder<C = EveryFailure, Q = EveryFailure, L = Untimed> {
-    policy: Policy<C, Q, L>,
+pub struct PolicyBuilder<C = EveryFailure, Q = EveryFailure, L = Untimed, A = Once> {
+    policy: Policy<C, Q, L, A>,
     stated: Stated,
 }
 
@@ -25,24 +25,24 @@ impl Policy {
             fallback_on: FallbackOn::Rejection,
             classify: EveryFailure,
             retry_if: EveryFailure,
-            limits: PhantomData,
+            shape: PhantomData,
         };
         PolicyBuilder { policy, stated: Stated::NONE }
     }
 }
 
-impl<Q, L> PolicyBuilder<EveryFailure, Q, L> {
+impl<Q, L, A> PolicyBuilder<EveryFailure, Q, L, A> {
     /// An error for which `is_failure` is false means that the dependency answered: it is a success
     /// for the breaker, is not retried, and reaches the caller.
     pub fn is_failure<E, F: Fn(&E) -> bool>(
         self,
         is_failure: F,
-    ) -> PolicyBuilder<IsFailure<F>, Q, L> {
+    ) -> PolicyBuilder<IsFailure<F>, Q, L, A> {
         self.with_rules(|_, retry_if| (IsFailure(is_failure), retry_if))
     }
 
     /// Classes every result, `Ok` ones too.
-    pub fn classify<T, E, F>(self, classify: F) -> PolicyBuilder<ClassifyWith<F>, Q, L>
+    pub fn classify<T, E, F>(self, classify: F) -> PolicyBuilder<ClassifyWith<F>, Q, L, A>
     where
         F: Fn(&Result<T, E>) -> Outcome,
     {
@@ -50,24 +50,25 @@ impl<Q, L> PolicyBuilder<EveryFailure, Q, L> {
     }
 }
 
-impl<C, Q, L> PolicyBuilder<C, Q, L> {
+impl<C, Q, L, A> PolicyBuilder<C, Q, L, A> {
     /// Limits each attempt. The policy then takes only async bodies.
     #[cfg(feature = "tokio")]
-    pub fn timeout(self, timeout: Duration) -> PolicyBuilder<C, Q, Timed> {
+    pub fn timeout(self, timeout: Duration) -> PolicyBuilder<C, Q, Timed, A> {
         self.with(Setting::Timeout, Value::Time(timeout))
             .with_rules(|classify, retry_if| (classify, retry_if))
     }
 
     /// Limits the whole call. The policy then takes only async bodies.
     #[cfg(feature = "tokio")]
-    pub fn deadline(self, deadline: Duration) -> PolicyBuilder<C, Q, Timed> {
+    pub fn deadline(self, deadline: Duration) -> PolicyBuilder<C, Q, Timed, A> {
         self.with(Setting::Deadline, Value::Time(deadline))
             .with_rules(|classify, retry_if| (classify, retry_if))
     }
 
     /// Further attempts after a failure. Default: none.
-    pub fn retries(self, retries: u32) -> Self {
+    pub fn retries(self, retries: u32) -> PolicyBuilder<C, Q, L, Retrying> {
         self.with(Setting::Retries, Value::Count(retries))
+            .with_rules(|classify, retry_if| (classify, retry_if))
     }
 
     /// The wait before the first retry, which doubles for each later one. Default: 100 ms.
@@ -81,7 +82,7 @@ impl<C, Q, L> PolicyBuilder<C, Q, L> {
     }
 
     /// Retries only the failures for which `retry_if` is true.
-    pub fn retry_if<E, F>(self, retry_if: F) -> PolicyBuilder<C, RetryWhen<F>, L>
+    pub fn retry_if<E, F>(self, retry_if: F) -> PolicyBuilder<C, RetryWhen<F>, L, A>
     where
         F: Fn(CallError<&E>) -> bool,
     {
@@ -104,7 +105,7 @@ impl<C, Q, L> PolicyBuilder<C, Q, L> {
     ///
     /// # Errors
     /// A value is out of range, or does not fit another.
-    pub fn build(mut self) -> Result<Policy<C, Q, L>, ConfigError> {
+    pub fn build(mut self) -> Result<Policy<C, Q, L, A>, ConfigError> {
         self.stated.validate(self.policy.breaker.name())?;
         self.policy.plan = Plan::new(&self.stated, self.policy.plan.counts);
         Ok(self.policy)
@@ -115,10 +116,13 @@ impl<C, Q, L> PolicyBuilder<C, Q, L> {
         self
     }
 
-    fn with_rules<D, R, M>(self, change: impl FnOnce(C, Q) -> (D, R)) -> PolicyBuilder<D, R, M> {
+    fn with_rules<D, R, M, B>(
+        self,
+        change: impl FnOnce(C, Q) -> (D, R),
+    ) -> PolicyBuilder<D, R, M, B> {
         let Policy { breaker, plan, fallback_on, classify, retry_if, .. } = self.policy;
         let (classify, retry_if) = change(classify, retry_if);
-        let policy = Policy { breaker, plan, fallback_on, classify, retry_if, limits: PhantomData };
+        let policy = Policy { breaker, plan, fallback_on, classify, retry_if, shape: PhantomData };
         PolicyBuilder { policy, stated: self.stated }
     }
 }

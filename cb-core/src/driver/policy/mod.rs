@@ -1,18 +1,21 @@
 //! The attribute's function options, as a value built at run time.
 
-#[cfg(feature = "tokio")]
 mod attempts;
 mod builder;
+#[cfg(feature = "tokio")]
+mod future;
 mod rules;
 
 use std::marker::PhantomData;
 
-#[cfg(feature = "tokio")]
-use attempts::Attempts;
+use attempts::PolicyCall;
+pub use attempts::{Attempts, Retrying};
 pub use builder::PolicyBuilder;
+#[cfg(feature = "tokio")]
+use future::Driven;
 pub use rules::{Classify, ClassifyWith, EveryFailure, IsFailure, RetryIf, RetryWhen};
 
-use super::{Attempt, Call, Limits, Plan, Retry, Untimed};
+use super::{Attempt, Call, Limits, Once, Plan, Untimed};
 use crate::breaker::Counter;
 use crate::{Breaker, BreakerError, CallError};
 
@@ -27,6 +30,9 @@ pub enum FallbackOn {
 }
 
 /// A breaker with the time limits, retries and rules for calls through it.
+///
+/// The type's parameters record what it was built with: `C` classes results, `Q` picks the failures
+/// to retry, `L` is [`Untimed`] or `Timed`, and `A` is [`Once`] or [`Retrying`].
 ///
 /// ```
 /// # use std::{io, time::Duration};
@@ -47,21 +53,19 @@ pub enum FallbackOn {
 /// # Ok(()) }
 /// ```
 #[derive(Clone, Debug)]
-pub struct Policy<C = EveryFailure, Q = EveryFailure, L = Untimed> {
+pub struct Policy<C = EveryFailure, Q = EveryFailure, L = Untimed, A = Once> {
     breaker: Breaker,
     plan: Plan,
     fallback_on: FallbackOn,
     classify: C,
     retry_if: Q,
-    limits: PhantomData<L>,
+    shape: PhantomData<(L, A)>,
 }
 
 /// A call's last attempt, or its rejection if it made none.
 type Ending<T, E, L> = Result<Attempt<T, E, <L as Limits>::Expired>, BreakerError>;
 
-type Retried<'p, T, E, L> = Retry<Result<T, E>, <L as Limits>::Expired, &'p Plan>;
-
-impl<C, Q> Policy<C, Q, Untimed> {
+impl<C, Q, A: Attempts> Policy<C, Q, Untimed, A> {
     /// Runs `body` once for each attempt, blocking the thread for any backoff or queue.
     ///
     /// # Errors
@@ -99,23 +103,13 @@ impl<C, Q> Policy<C, Q, Untimed> {
         C: Classify<T, E>,
         Q: RetryIf<E>,
     {
-        // Options that a policy doesn't use should cost it nothing.
-        if self.plan.retries.is_none() {
-            let mut call = Call::new(&self.breaker);
-            call.admit_blocking()?;
-            let attempt = self.attempt(call.run(body));
-            return Ok(call.settle(attempt));
-        }
-        let mut call =
-            Call::<_, Untimed, Retried<'_, T, E, Untimed>>::planned(&self.breaker, &self.plan);
+        let mut call: PolicyCall<'_, A, Untimed, T, E> = Call::planned(&self.breaker, &self.plan);
         loop {
             if let Err(rejection) = call.admit_blocking() {
-                return call.last_failure().ok_or(rejection);
+                return A::last_failure(&mut call).ok_or(rejection);
             }
             let attempt = self.attempt(call.run(&mut body));
-            if let Some(last) =
-                call.settle_or_retry(attempt, |failure| self.retry_if.retry_if(failure))
-            {
+            if let Some(last) = A::settle(&mut call, attempt, &self.retry_if) {
                 return Ok(last);
             }
         }
@@ -123,7 +117,7 @@ impl<C, Q> Policy<C, Q, Untimed> {
 }
 
 #[cfg(feature = "tokio")]
-impl<C, Q, L: Limits> Policy<C, Q, L> {
+impl<C, Q, L: Limits, A: Attempts> Policy<C, Q, L, A> {
     /// Awaits a new future from `body` for each attempt.
     ///
     /// # Errors
@@ -138,7 +132,7 @@ impl<C, Q, L: Limits> Policy<C, Q, L> {
         C: Classify<T, E>,
         Q: RetryIf<E>,
     {
-        Attempts::new(self, body, |ending: Ending<T, E, L>| {
+        Driven::new(self, body, |ending: Ending<T, E, L>| {
             ending.map_err(CallError::Breaker)?.into_result()
         })
     }
@@ -158,19 +152,19 @@ impl<C, Q, L: Limits> Policy<C, Q, L> {
         C: Classify<T, E>,
         Q: RetryIf<E>,
     {
-        match Attempts::new(self, body, |ending| self.result_or_cause(ending)).await {
+        match Driven::new(self, body, |ending| self.result_or_cause(ending)).await {
             Ok(result) => result,
             Err(cause) => fallback(cause).await.map_err(CallError::Inner),
         }
     }
 }
 
-impl<C, Q, L: Limits> Policy<C, Q, L> {
+impl<C, Q, L: Limits, A: Attempts> Policy<C, Q, L, A> {
     /// The same policy, for the breaker of `key` under this one's name.
     #[inline(always)]
-    pub fn keyed(&self, key: &str) -> Policy<&C, &Q, L> {
-        let Self { plan, fallback_on, ref classify, ref retry_if, limits, .. } = *self;
-        Policy { breaker: self.breaker.keyed(key), plan, fallback_on, classify, retry_if, limits }
+    pub fn keyed(&self, key: &str) -> Policy<&C, &Q, L, A> {
+        let Self { plan, fallback_on, ref classify, ref retry_if, shape, .. } = *self;
+        Policy { breaker: self.breaker.keyed(key), plan, fallback_on, classify, retry_if, shape }
     }
 
     /// The breaker that calls go through.

@@ -65,6 +65,9 @@ fn register(setup: &Setup) -> Result<Breaker, cb_core::ConfigError> {
     if let Some(calls) = setup.rate_over {
         builder = builder.failure_rate(50.0).window(calls).min_calls(calls);
     }
+    if let Some(calls) = setup.first_probes {
+        builder = builder.probes(10).first_probes(calls);
+    }
     if let Some(cooldown) = setup.cooldown {
         builder = builder.cooldown(cooldown);
     }

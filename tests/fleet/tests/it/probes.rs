@@ -32,6 +32,22 @@ fn eight_busy_processes_send_one_probe_at_a_time() {
 
 #[test]
 #[ignore = "needs redis-server"]
+fn first_probes_holds_for_the_fleet_until_one_succeeds() {
+    let (redis, dependency) = (Redis::start(""), Dependency::start());
+    let setup = Setup { first_probes: Some(1), success_threshold: Some(1000), ..quick(&redis) };
+    let members = fleet(8, &setup);
+    trip_together(&members);
+    for member in &members {
+        member.keep_calling(Some(dependency.address), millis(2));
+    }
+    eventually(|| dependency.calls.load(SeqCst) >= 4);
+    assert_eq!(dependency.most_at_once.load(SeqCst), 1);
+    dependency.is_up.store(true, SeqCst);
+    eventually(|| dependency.most_at_once.load(SeqCst) >= 3);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
 fn a_long_probe_keeps_its_lease_and_a_killed_one_loses_it() {
     let (redis, dependency) = (Redis::start(""), Dependency::start());
     let mut members = fleet(3, &quick(&redis));

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use cb_core::fleet::{Command, Fleet, News, Order};
 use cb_core::testing::sandbox;
-use cb_core::{Breaker, FleetError, Mode, Outcome, Reason, State};
+use cb_core::{Breaker, CallError, FleetError, Mode, Outcome, Reason, State};
 use cb_tests::{millis, play, secs};
 
 #[derive(Default)]
@@ -132,4 +132,17 @@ async fn a_lease_is_given_up_when_its_probe_hangs_or_never_comes() {
     breaker.follow(Order::Open(Duration::from_nanos(1)));
     sandbox.advance(secs(1));
     assert!(leases(&breaker).is_empty());
+}
+
+#[test]
+fn a_fleet_that_panics_costs_no_caller_its_result_or_its_place() {
+    let breaker = Breaker::builder("shared").max_concurrent(1).build().unwrap();
+    let fleet = Arc::<Listening>::default();
+    std::panic::catch_unwind(|| panic!("poisons {:?}", fleet.0.lock())).unwrap_err();
+    breaker.share(Some(fleet));
+    for _ in 0..2 {
+        assert_eq!(breaker.call(|| Err::<(), _>(7)), Err(CallError::Inner(7)));
+        assert_eq!(breaker.call(|| Ok::<_, ()>(7)), Ok(7));
+    }
+    assert_eq!(cb_tests::totals(&breaker), [2, 2, 0, 0, 0]);
 }

@@ -1,9 +1,10 @@
 //! The edges at which a retry is, or is not, made.
 
+use cb_core::driver::{EveryFailure, Retrying, Untimed};
 use cb_core::{Breaker, CallError, Outcome, Policy, PolicyBuilder};
 use cb_tests::{Answer, Error, Script, millis};
 
-fn policy(threshold: u32) -> PolicyBuilder {
+fn policy(threshold: u32) -> PolicyBuilder<EveryFailure, EveryFailure, Untimed, Retrying> {
     let breaker = Breaker::builder("last_retry").threshold(threshold).build().unwrap();
     Policy::builder(breaker).retries(3).backoff(millis(1)).max_backoff(millis(2))
 }

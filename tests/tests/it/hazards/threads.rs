@@ -115,6 +115,19 @@ fn calls_from_a_thread_local_destructor_are_counted() {
 }
 
 #[test]
+fn a_key_can_be_made_and_found_from_a_thread_local_destructor() {
+    fn call() {
+        let keyed = Breaker::builder("threads.exit.keyed").register().unwrap().keyed("eu");
+        keyed.call(|| Ok::<_, Error>(())).unwrap();
+    }
+
+    on_exit(|| (), call);
+    on_exit(|| (), call);
+    on_exit(call, call);
+    assert_eq!(totals(&breaker("threads.exit.keyed")), [4, 0, 0, 0, 0]);
+}
+
+#[test]
 fn a_threads_first_call_may_come_from_a_destructor_after_it_has_used_tracing() {
     let breaker = Breaker::builder("exit").build().unwrap();
     let (handle, (sender, receiver)) = (breaker.clone(), std::sync::mpsc::channel());

@@ -71,7 +71,8 @@ prop_compose! {
         slow_call in option::weighted(0.3, duration(&[500, 1500, 3100].map(millis))),
         cooldown in duration(&[1, 2, 5, 12].map(secs)),
         max_cooldown in option::of(duration(&[12, 30].map(secs))),
-        probes in 1..4_u32,
+        probes in 1..5_u32,
+        first_probes in option::of(1..3_u32),
         success_threshold in 1..4_u32,
         ramp_up in option::of(duration(&[2, 7].map(secs))),
         probation in option::of(duration(&[1, 4, 20].map(secs))),
@@ -81,6 +82,7 @@ prop_compose! {
             builder = builder.failure_rate(rate).window(window).min_calls(min_calls);
         }
         builder = threshold.into_iter().fold(builder, Builder::threshold);
+        builder = first_probes.map(|first| first.min(probes)).into_iter().fold(builder, Builder::first_probes);
         builder = slow_call.into_iter().fold(builder, Builder::slow_call);
         builder = ramp_up.into_iter().fold(builder, Builder::ramp_up);
         builder = ramp_up.and(probation).into_iter().fold(builder, Builder::probation);

@@ -34,6 +34,8 @@ pub struct Reference {
     /// How many of those came before the window was last reshaped.
     before_window: usize,
     probe_successes: u32,
+    /// How long each probe took to fail, since the circuit was last closed.
+    probe_failures: Vec<Duration>,
     probation_started: Option<Duration>,
     /// Whether the last trip from closed came during probation or a ramp-up.
     relapsed: bool,
@@ -63,6 +65,7 @@ impl Reference {
             results: Vec::new(),
             before_window: 0,
             probe_successes: 0,
+            probe_failures: Vec::new(),
             probation_started: None,
             relapsed: false,
             ramp_started: None,
@@ -92,7 +95,7 @@ impl Reference {
         };
         for call in self.running.extract_if(.., is_overdue).collect::<Vec<_>>() {
             self.slow += 1;
-            self.count(&call, Outcome::Failure);
+            self.count(&call, Outcome::Failure, self.settings.slow_call);
         }
     }
 
@@ -131,11 +134,11 @@ impl Reference {
     pub fn finish(&mut self, id: usize, outcome: Outcome) {
         if let Some(index) = self.running.iter().position(|call| call.id == id) {
             let call = self.running.remove(index);
-            self.count(&call, outcome);
+            self.count(&call, outcome, Some(self.now.saturating_sub(call.started)));
         }
     }
 
-    fn count(&mut self, call: &Running, outcome: Outcome) {
+    fn count(&mut self, call: &Running, outcome: Outcome, took: Option<Duration>) {
         let (total, hint) = match outcome {
             Outcome::Success => (0, Duration::ZERO),
             Outcome::Failure => (1, Duration::ZERO),
@@ -153,6 +156,7 @@ impl Reference {
                 self.trip(reason, hint);
             }
         } else if failed {
+            self.probe_failures.extend(took);
             self.trip(Reason::ProbeFailed, hint);
         } else {
             self.probe_successes += 1;
@@ -221,6 +225,7 @@ impl Reference {
         }
         if state == State::Closed {
             (self.results, self.before_window) = (Vec::new(), 0);
+            self.probe_failures.clear();
         }
         self.state = state;
         self.period += 1;
@@ -237,9 +242,25 @@ impl Reference {
             State::Closed => false,
             State::Open => true,
             State::HalfOpen => {
-                self.running.iter().filter(holds_a_slot).count() >= self.settings.probes as usize
+                let ages: Vec<_> = (self.running.iter().filter(holds_a_slot))
+                    .map(|call| self.now.saturating_sub(call.started))
+                    .collect();
+                let waited = ages.first().copied().unwrap_or_default();
+                ages.len() >= self.settings.probes as usize || self.holds_back(ages.len(), waited)
             }
         }
+    }
+
+    /// Whether `first_probes` keeps a call from joining so many probes.
+    fn holds_back(&self, in_flight: usize, waited: Duration) -> bool {
+        let Settings { first_probes, cooldown, ramp_up, probation, .. } = self.settings;
+        let Some(first) = first_probes else { return false };
+        let will_ramp = ramp_up.is_some() && (probation.is_none() || self.relapsed);
+        let slowest = self.probe_failures.iter().max();
+        let good_sign = self.probe_successes > 0 || slowest.is_some_and(|&took| waited > took * 2);
+        let cooldowns = (1..10).take_while(|&n| cooldown.saturating_mul(n) <= waited).count();
+        let rounds = 1 + cooldowns + self.probe_successes as usize;
+        (will_ramp || !good_sign) && in_flight >= rounds * first as usize
     }
 
     /// The time left open, unless an operator decides that.

@@ -5,6 +5,7 @@ mod classify;
 mod cooldown;
 mod failure_rate;
 mod fallback;
+mod first_probes;
 mod keys;
 mod limits;
 mod modes;

@@ -31,31 +31,31 @@ pub(crate) use aside;
 pub(crate) struct Rare<T>(ManuallyDrop<Option<T>>);
 
 impl<T> Rare<T> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(value: T) -> Self {
         Self(ManuallyDrop::new(Some(value)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn get(&self) -> Option<&T> {
         self.0.as_ref()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn get_mut(&mut self) -> Option<&mut T> {
         self.0.as_mut()
     }
 }
 
 impl<T> Default for Rare<T> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn default() -> Self {
         Self(ManuallyDrop::new(None))
     }
 }
 
 impl<T> Drop for Rare<T> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn drop(&mut self) {
         aside! {
             fn discard<T>(value: T) {

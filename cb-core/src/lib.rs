@@ -26,9 +26,13 @@
 //! - [`Breaker`], [`Permit`] and [`Policy`] do the same without the attribute.
 //! - [`registry()`] finds breakers by name, for [`Snapshot`]s, [`Mode`]s and listeners.
 
-#![expect(
-    clippy::inline_always,
-    reason = "a call's state stays in registers only if every one of its steps is inlined"
+#![cfg_attr(
+    not(debug_assertions),
+    expect(
+        clippy::inline_always,
+        reason = "a call's state stays in registers only if every one of its steps is inlined; \
+                  a debug build would gain nothing, and take twice as long"
+    )
 )]
 
 mod aside;

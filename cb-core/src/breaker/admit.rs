@@ -26,7 +26,7 @@ impl Shell {
     }
 
     /// Admits or rejects a first attempt that will not wait.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn admit_now(&self) -> Result<Ticket, BreakerError> {
         if let Some(ticket) = self.pass() {
             return Ok(ticket);
@@ -36,7 +36,7 @@ impl Shell {
     }
 
     /// Answers any call at once.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn admit(&self, entrant: Entrant) -> Answer {
         if let Some(nanos_left) = self.gate.refusal(&self.clock)
             && nesting::is_outside_all()

@@ -15,7 +15,7 @@ mod system {
 
     use super::Time;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn read(clock: ClockId) -> Time {
         let time = clock_gettime(clock);
         Time(time.tv_sec.cast_unsigned() * 1_000_000_000 + time.tv_nsec.cast_unsigned())
@@ -26,7 +26,7 @@ mod system {
         read(ClockId::Monotonic)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn coarse() -> Time {
         read(ClockId::MonotonicCoarse)
     }
@@ -63,7 +63,7 @@ impl Clock {
     }
 
     /// A time slightly before now, at a sixth of the cost.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn coarse(&self) -> Time {
         #[cfg(feature = "test-util")]
         if let Some(test) = &self.test {
@@ -73,7 +73,7 @@ impl Clock {
     }
 
     /// Roughly the time, if it is certainly before `deadline`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn before(&self, deadline: Time) -> Option<Time> {
         let coarse = self.coarse();
         if coarse + COARSE_LAG < deadline { Some(coarse) } else { self.precisely_before(deadline) }

@@ -59,8 +59,6 @@ pub enum Order {
     Close,
     /// The fleet's circuit is closed, but that says nothing about this process's own.
     Release,
-    /// Apply an operator's command.
-    Steer(Command),
     /// The answer to [`Report::wants_lease`]: the lease's number, or a refusal.
     Lease(Option<u64>),
     /// Whether the fleet can be reached. While it can't, probes need no lease.
@@ -168,12 +166,14 @@ impl Breaker {
             .update(|ledger, now| Some(ledger.link.as_mut()?.take_report(&ledger.circuit, now)))
     }
 
+    /// Applies an operator's command that came by the fleet, and does not send it back there.
+    pub fn obey(&self, command: Command) {
+        self.shell().obey(command);
+    }
+
     /// Has a shared breaker follow its fleet.
     pub fn follow(&self, order: Order) {
         let shell = self.shell();
-        if let Order::Steer(command) = order {
-            return shell.obey(command);
-        }
         shell.update(|ledger, now| {
             if let Some(link) = &mut ledger.link {
                 link.follow(order, &mut ledger.circuit, now);

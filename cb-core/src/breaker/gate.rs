@@ -80,7 +80,7 @@ impl Gate {
     }
 
     /// The nanoseconds left open, if the circuit is open and its cooldown has not ended.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn refusal(&self, clock: &Clock) -> Option<u64> {
         if self.word().0 & REJECTING == 0 {
             return None;

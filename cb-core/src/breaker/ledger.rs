@@ -36,7 +36,7 @@ impl Ledger {
     }
 
     /// Takes successes that a thread tallied by itself.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn add_successes(&mut self, period: Period, successes: u64, now: &Reading<'_>) {
         self.totals[Counter::Successes] += successes;
         if period == self.circuit.period() {
@@ -48,7 +48,7 @@ impl Ledger {
     }
 
     /// Applies what time alone changes: cooldowns and windows end, and calls become overdue.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn advance(&mut self, now: &Reading<'_>) {
         self.circuit.advance(now);
         while let Some((period, calls)) = self.running.pop_overdue(now) {
@@ -66,7 +66,7 @@ impl Ledger {
     }
 
     /// Gives the circuit, and any fleet, one outcome.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn feed(&mut self, admission: Admission, outcome: Outcome, now: &Reading<'_>) {
         let period = self.circuit.period();
         self.circuit.record(admission, outcome, now);
@@ -85,7 +85,7 @@ impl Ledger {
     }
 
     /// Returns whether the report was taken as it came, and not overruled by `slow_call`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn record(&mut self, ticket: Ticket, report: Report, now: &Reading<'_>) -> bool {
         let pace = ticket.member().map_or(Pace::InTime, |member| self.running.leave(member, now));
         let (counter, evidence) = match (pace, report) {
@@ -111,7 +111,7 @@ impl Ledger {
         pace == Pace::InTime
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn outlook(&self) -> Outlook {
         // With `slow_call`, each call must join a cohort and each admission look for overdue ones.
         let must_see_calls = self.circuit.settings().slow_call.is_some()

@@ -176,7 +176,7 @@ impl Link {
                 self.patience = FIRST_PATIENCE;
                 circuit.close_with_fleet(now);
             }
-            Order::Release | Order::Steer(_) => self.governed = false,
+            Order::Release => self.governed = false,
             Order::InSync(in_sync) if in_sync == self.in_sync => return,
             Order::InSync(in_sync) => self.in_sync = in_sync,
             Order::Lease(Some(number)) => {

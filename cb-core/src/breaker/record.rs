@@ -11,7 +11,7 @@ pub struct Withheld(Admission, Outcome);
 
 impl Shell {
     /// Ends the attempt that `ticket` admitted, with `outcome`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn finish(&self, ticket: Ticket, outcome: Outcome) {
         match outcome {
             Outcome::Success if self.tally.plain_success(ticket.word()) => {}
@@ -60,20 +60,21 @@ impl Shell {
     }
 
     /// Returns whether `report` was taken as it came.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn take(&self, ticket: Ticket, report: Report) -> bool {
         if ticket.is_nested() {
             return false;
         }
         let taken = self.update(
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             |ledger, now| {
                 let taken = ledger.record(ticket, report, now);
+                let has_passed =
+                    report == Report::Finished(Outcome::Success) && ticket.word().is_passing();
                 // Eviction needs to know how long a key that remembers a failure has been idle.
                 if self.key.is_some() && !ledger.circuit.is_spotless() {
                     ledger.last_call = now.roughly();
-                } else if report == Report::Finished(Outcome::Success) && ticket.word().is_passing()
-                {
+                } else if has_passed {
                     self.tally.enrol(ticket.word(), self.gate.word());
                 }
                 taken
@@ -90,7 +91,7 @@ impl Shell {
     }
 
     /// Counts one of the events that the circuit need not hear of.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn count(&self, counter: Counter) {
         if !self.tally.count(counter) {
             self.count_under_lock(counter);
@@ -102,7 +103,8 @@ impl Shell {
             self.update(|ledger, _| {
                 ledger.totals[counter] += 1;
                 if self.key.is_none() {
-                    self.tally.enrol(self.gate.word(), self.gate.word());
+                    let word = self.gate.word();
+                    self.tally.enrol(word, word);
                 }
             });
         }

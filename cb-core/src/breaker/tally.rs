@@ -108,7 +108,7 @@ impl Tally {
     }
 
     /// Passes on the new successes, and closes the pool. Called under the shell's lock.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn collect(&self, mut take: impl FnMut(Period, u64)) {
         let pool = if self.pool.load(Relaxed) == 0 { 0 } else { self.pool.swap(0, Relaxed) };
         if pool & POOL_FULL > 0 {

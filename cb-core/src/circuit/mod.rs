@@ -92,7 +92,7 @@ impl Circuit {
     }
 
     /// Applies what time alone changes. Comes before every other event and every read.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn advance(&mut self, now: &impl Now) {
         self.evidence.expire(now);
         self.probation.expire(&self.settings, now);
@@ -141,7 +141,7 @@ impl Circuit {
         Ok(Admission { period: self.period, probe })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn record(&mut self, admission: Admission, outcome: Outcome, now: &impl Now) {
         if admission.period != self.period {
             return;
@@ -174,7 +174,7 @@ impl Circuit {
     }
 
     /// Records a run of successes from the current period, which is a closed one.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn add_successes(&mut self, mut successes: u64, now: &impl Now) {
         let period = self.period;
         while successes > 0 && self.period == period {

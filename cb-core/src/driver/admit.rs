@@ -26,7 +26,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     ///
     /// # Errors
     /// The rejection, if the circuit or the bulkhead refuses the attempt.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn admit_blocking(&mut self) -> Result<(), BreakerError> {
         if self.pass_gate() {
             return Ok(());
@@ -39,7 +39,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     }
 
     /// The part of [`admit`](super::Steps::admit) that needs no waiting, for hand-written futures.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn start(&mut self) -> Start {
         if self.pass_gate() {
             return Start::Admitted;
@@ -52,7 +52,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
 
     /// [`admit`](super::Steps::admit) for hand-written futures, which keep `turn` between polls. It starts
     /// as the default, or as what [`start`](Self::start) returned.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn poll_admit(
         &mut self,
         turn: &mut Turn,
@@ -76,14 +76,14 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     ///
     /// # Errors
     /// The rejection, if the circuit or the bulkhead refuses the attempt.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn admit_now(&mut self) -> Result<(), BreakerError> {
         self.ticket = Some(self.shell().admit_now()?);
         Ok(())
     }
 
     /// Admits the first attempt of a healthy call.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn pass_gate(&mut self) -> bool {
         if self.retries.pause().is_none()
             && let Some(ticket) = self.shell().pass()
@@ -95,7 +95,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     }
 
     /// The breaker's answer, or what must be waited for first.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ask(&self) -> Result<Answer, Wait> {
         let entrant = match self.retries.pause() {
             None => Entrant::First,
@@ -113,7 +113,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
         Ok(answer)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn accept(&mut self, answer: Answer) -> Result<(), BreakerError> {
         self.ticket = Some(answer.ticket().ok_or_else(|| self.shell().rejection(answer))?);
         if self.retries.pause().is_some() {

@@ -13,14 +13,14 @@ pub struct Attempt<T, E, X> {
 impl<T, E, X> Attempt<T, E, X> {
     /// Takes what [`Call::run`](super::Call::run) or [`watch`](super::Steps::watch) returned.
     /// Every error and timeout is a failure.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(ended: Result<Result<T, E>, X>) -> Self {
         let outcome = if matches!(ended, Ok(Ok(_))) { Outcome::Success } else { Outcome::Failure };
         Self { ended, outcome }
     }
 
     /// Classes the body's result with `classify`. A timeout stays a failure.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn classify(mut self, classify: impl FnOnce(&Result<T, E>) -> Outcome) -> Self {
         if let Ok(result) = &self.ended {
             self.outcome = classify(result);
@@ -29,18 +29,18 @@ impl<T, E, X> Attempt<T, E, X> {
     }
 
     /// Classes an error for which `is_failure` is false as a success.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn failing_if(self, is_failure: impl FnOnce(&E) -> bool) -> Self {
         self.classify(|result| Outcome::of(result, is_failure))
     }
 
     /// How the attempt is classed.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn outcome(&self) -> Outcome {
         self.outcome
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn timed_out(&self) -> bool {
         self.ended.is_err()
     }
@@ -49,7 +49,7 @@ impl<T, E, X> Attempt<T, E, X> {
     ///
     /// # Errors
     /// The timeout, if the body did not finish.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn into_inner(self) -> Result<Result<T, E>, X> {
         self.ended
     }
@@ -60,7 +60,7 @@ impl<T, E, X: Clone + Into<BreakerError>> Attempt<T, E, X> {
     ///
     /// # Errors
     /// The body's error, or the timeout.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn into_result(self) -> Result<T, CallError<E>> {
         self.ended.map_err(|expired| CallError::Breaker(expired.into()))?.map_err(CallError::Inner)
     }
@@ -69,7 +69,7 @@ impl<T, E, X: Clone + Into<BreakerError>> Attempt<T, E, X> {
     ///
     /// # Errors
     /// The cause to hand to a fallback.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn unless_failed(self, breaker: &Breaker) -> Result<Result<T, E>, CallError<E>> {
         let outcome = self.outcome;
         match self.ended {
@@ -79,13 +79,13 @@ impl<T, E, X: Clone + Into<BreakerError>> Attempt<T, E, X> {
     }
 
     /// Why this attempt failed, for `retry_if`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn failure(&self, breaker: &Breaker) -> CallError<&E> {
         cause(self.ended.as_ref().map(Result::as_ref).map_err(X::clone), self.outcome, breaker)
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn cause<T, E>(
     ended: Result<Result<T, E>, impl Into<BreakerError>>,
     outcome: Outcome,
@@ -101,7 +101,7 @@ fn cause<T, E>(
 }
 
 impl Outcome {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn of<T, E>(result: &Result<T, E>, is_failure: impl FnOnce(&E) -> bool) -> Self {
         if result.as_ref().is_err_and(is_failure) { Self::Failure } else { Self::Success }
     }

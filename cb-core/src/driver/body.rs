@@ -12,7 +12,7 @@ use crate::breaker::Scope;
 
 impl<B: Borrow<Breaker>, R: Retries> Call<B, Untimed, R> {
     /// Runs an admitted attempt's sync body.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[expect(clippy::missing_errors_doc, reason = "it has the shape of `watch`, and cannot fail")]
     pub fn run<T>(&mut self, body: impl FnOnce() -> T) -> Result<T, Infallible> {
         let _scope = self.enter_body();
@@ -23,7 +23,7 @@ impl<B: Borrow<Breaker>, R: Retries> Call<B, Untimed, R> {
 impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     /// Runs the sync code that makes an admitted attempt's future. It is part of the body: a panic
     /// in it is a failure, and calls nested in it share the permit.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn prepare<F>(&mut self, make: impl FnOnce() -> F) -> F {
         let _scope = self.enter_body();
         let future = make();
@@ -32,7 +32,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     }
 
     /// [`watch`](super::Steps::watch) for hand-written futures, which give each attempt a new `alarm`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn poll_body<F: Future>(
         &mut self,
         body: Pin<&mut F>,
@@ -48,7 +48,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
         self.limits.poll_expired(alarm, self.breaker(), cx).map(Err)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn enter_body(&mut self) -> Option<Scope> {
         self.stage = Stage::RUNNING;
         self.shell().scope(self.ticket?)

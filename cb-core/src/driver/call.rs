@@ -24,7 +24,7 @@ impl Stage {
     pub(super) const RUNNING: Self = Self(1);
 
     /// The stage after a poll that began in this one and returned `Pending`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn suspended(self, clock: &Clock) -> Self {
         if self == Self::ADMITTED { Self(clock.coarse().0.max(2)) } else { self }
     }
@@ -54,7 +54,7 @@ pub struct Call<B: Borrow<Breaker> = Breaker, L = Untimed, R: Retries = Once> {
 
 impl<B: Borrow<Breaker>> Call<B> {
     /// A call with no time limit and no retry.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(breaker: B) -> Self {
         Self::planned(breaker, &super::Plan::NONE)
     }
@@ -62,7 +62,7 @@ impl<B: Borrow<Breaker>> Call<B> {
 
 impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     /// A call that follows as much of `plan` as `L` and `R` cover. Its deadline starts now.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn planned<'p>(breaker: B, plan: &'p super::Plan) -> Self
     where
         R: From<&'p super::Plan>,
@@ -72,7 +72,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     }
 
     /// Records `attempt` as the call's last, and hands it back.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn settle<T, E>(
         &mut self,
         attempt: Attempt<T, E, L::Expired>,
@@ -87,31 +87,31 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
 
 impl<B: Borrow<Breaker>, L, R: Retries> Call<B, L, R> {
     /// The breaker that this call goes through.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn breaker(&self) -> &Breaker {
         self.breaker.borrow()
     }
 
     /// Counts this call as answered by a fallback.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn count_fallback(&self) {
         self.shell().count(Counter::Fallbacks);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn shell(&self) -> &Shell {
         self.breaker().shell()
     }
 
     /// Counts something about the attempt in hand, unless it runs under an outer call's permit.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn count(&self, counter: Counter) {
         if self.ticket.is_some_and(|ticket| !ticket.is_nested()) {
             self.shell().count(counter);
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn finish(&mut self, outcome: Outcome) {
         if let Some(ticket) = self.ticket.take() {
             self.shell().finish(ticket, outcome);
@@ -120,7 +120,7 @@ impl<B: Borrow<Breaker>, L, R: Retries> Call<B, L, R> {
 }
 
 impl<B: Borrow<Breaker>, L, R: Retries> Drop for Call<B, L, R> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn drop(&mut self) {
         if let Some(ticket) = self.ticket {
             abandon(self.shell(), ticket, self.stage);

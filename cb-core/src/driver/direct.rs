@@ -11,7 +11,7 @@ impl Breaker {
     ///
     /// # Errors
     /// The rejection, or `body`'s own error.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn call<T, E>(&self, body: impl FnOnce() -> Result<T, E>) -> Result<T, CallError<E>> {
         let mut call = Call::new(self);
         call.admit_blocking().map_err(CallError::Breaker)?;
@@ -23,7 +23,7 @@ impl Breaker {
     ///
     /// # Errors
     /// The rejection, or `body`'s own error.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn call_async<T, E>(
         &self,
         body: impl IntoFuture<Output = Result<T, E>>,
@@ -61,7 +61,7 @@ pin_project_lite::pin_project! {
 impl<T, E, F: Future<Output = Result<T, E>>> Future for Protected<'_, F> {
     type Output = Result<T, CallError<E>>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
         if this.call.ticket.is_none() {

@@ -38,17 +38,17 @@ impl Limits for Untimed {
     type Expired = Infallible;
     type Alarm = ();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn start(_: &Plan, _: &Breaker) -> Self {
         Self
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn remaining(&self) -> Duration {
         Duration::MAX
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll_expired(&self, _: Pin<&mut ()>, _: &Breaker, _: &mut Context<'_>) -> Poll<Infallible> {
         Poll::Pending
     }
@@ -99,13 +99,13 @@ mod timed {
         type Expired = BreakerError;
         type Alarm = Alarm;
 
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn start(plan: &Plan, breaker: &Breaker) -> Self {
             let deadline = plan.deadline.and_then(|_| deadline(plan, breaker));
             Self { timeout: plan.timeout, deadline }
         }
 
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn remaining(&self) -> Duration {
             self.deadline.map_or(Duration::MAX, |deadline| deadline.duration_since(Instant::now()))
         }

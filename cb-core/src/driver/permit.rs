@@ -22,7 +22,7 @@ pub struct Permit(Call);
 
 impl Permit {
     /// Ends the call.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn record(mut self, outcome: Outcome) {
         self.0.finish(outcome);
     }
@@ -33,7 +33,7 @@ impl Breaker {
     ///
     /// # Errors
     /// The rejection, if the circuit or the bulkhead refuses the call.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn try_acquire(&self) -> Result<Permit, BreakerError> {
         let ticket = self.shell().admit_now()?;
         let mut call = Call::new(self.clone());

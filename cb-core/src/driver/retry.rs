@@ -26,22 +26,22 @@ pub trait Retries {
 pub struct Once;
 
 impl From<&Plan> for Once {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn from(_: &Plan) -> Self {
         Self
     }
 }
 
 impl Retries for Once {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pause(&self) -> Option<Duration> {
         None
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn forget_failure(&mut self) {}
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn take_withheld(&mut self) -> Option<Withheld> {
         None
     }
@@ -90,31 +90,31 @@ struct Pending<K, X> {
 }
 
 impl<K, X> From<&Plan> for Retry<K, X> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn from(plan: &Plan) -> Self {
         Self { plan: *plan, made: 0, pending: None }
     }
 }
 
 impl<'p, K, X> From<&'p Plan> for Retry<K, X, &'p Plan> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn from(plan: &'p Plan) -> Self {
         Self { plan, made: 0, pending: None }
     }
 }
 
 impl<K, X, P> Retries for Retry<K, X, P> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pause(&self) -> Option<Duration> {
         self.pending.as_ref().map(|pending| pending.pause)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn forget_failure(&mut self) {
         self.pending = None;
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn take_withheld(&mut self) -> Option<Withheld> {
         self.pending.as_mut()?.withheld.take()
     }
@@ -128,7 +128,7 @@ where
     P: Borrow<Plan>,
 {
     /// Records `attempt`, and hands it back if it is the call's last. On `None`, admit the next.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn settle_or_retry<T, E>(
         &mut self,
         attempt: Attempt<T, E, X>,
@@ -166,7 +166,7 @@ where
 
     /// The failure that a rejected attempt was to retry. The call ends with it, not with the
     /// rejection: the body has run, so a rejection-only fallback must not.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn last_failure<T, E>(&mut self) -> Option<Attempt<T, E, X>>
     where
         K: Keep<T, E>,

@@ -38,20 +38,20 @@ pub trait Steps: Sized {
 
     /// Admits the first attempt of a healthy call, and says whether it did. [`admit`](Self::admit)
     /// begins with this, but an `async fn` that tries it first is spared setting up a future.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pass(mut self) -> (Self, bool) {
         let passed = self.as_call().pass_gate();
         (self, passed)
     }
 
     /// Admits the next attempt, after any backoff or queue.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn admit(self) -> Admit<Self> {
         Admit { turn: Turn::default(), call: Some(self) }
     }
 
     /// Runs an admitted attempt's async body, until it ends or its time is up.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn watch<F: Future>(self, body: F) -> Watch<Self, F, <Self::Limits as Limits>::Alarm> {
         Watch { body, alarm: Default::default(), call: Some(self) }
     }
@@ -62,7 +62,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Steps for Call<B, L, R> {
     type Limits = L;
     type Retries = R;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn as_call(&mut self) -> &mut Self {
         self
     }
@@ -73,7 +73,7 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Steps for &mut Call<B, L, R> {
     type Limits = L;
     type Retries = R;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn as_call(&mut self) -> &mut Call<B, L, R> {
         self
     }
@@ -91,7 +91,7 @@ pin_project_lite::pin_project! {
 impl<C: Steps> Future for Admit<C> {
     type Output = (C, Result<(), BreakerError>);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
         let call = this.call.as_mut().expect(ENDED).as_call();
@@ -116,7 +116,7 @@ pin_project_lite::pin_project! {
 impl<C: Steps, F: Future> Future for Watch<C, F, <C::Limits as Limits>::Alarm> {
     type Output = (C, Result<F::Output, <C::Limits as Limits>::Expired>);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
         let call = this.call.as_mut().expect(ENDED).as_call();

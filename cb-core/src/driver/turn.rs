@@ -72,14 +72,14 @@ pub struct Turn(Rare<Waiting>);
 type Waiting = Pin<Box<dyn Future<Output = Answer> + Send + Sync>>;
 
 impl Turn {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn new(breaker: Breaker, wait: Wait) -> Self {
         Self(Rare::new(wait.boxed(breaker)))
     }
 
     /// `None` if there is no wait. It passes on only the waker, so that the caller's context can
     /// stay in registers.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn poll(&mut self, cx: &Context<'_>) -> Option<Poll<Answer>> {
         Some(self.0.get_mut()?.as_mut().poll(&mut Context::from_waker(cx.waker())))
     }

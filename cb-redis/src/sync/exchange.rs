@@ -71,6 +71,12 @@ impl<'a> Exchange<'a> {
         }
     }
 
+    fn obey(&self, command: Command) {
+        if let Some(breaker) = self.breaker() {
+            breaker.obey(command);
+        }
+    }
+
     /// Takes the breaker's evidence, to send with the next request.
     pub(super) fn sample(&mut self) -> Option<Report> {
         self.breaker()?.take_report().inspect(|report| self.batch.add(report))
@@ -142,7 +148,7 @@ impl<'a> Exchange<'a> {
             FleetError(unreachable.or(unreadable).unwrap_or_else(unknown))
         });
         if let Some(confirm) = confirm {
-            let _ = confirm.send(stored.map(|()| self.follow(Order::Steer(command))));
+            let _ = confirm.send(stored.map(|()| self.obey(command)));
         } else if let Err(error) = stored {
             let Topic { name, key } = self.topic;
             tracing::error!(target: "cb_redis", name, key, ?command, %error, "the command holds in this process only");
@@ -182,10 +188,10 @@ impl<'a> Exchange<'a> {
             if order == Order::Close && request.steer.is_some() { Order::Release } else { order }
         });
         let lease = request.want.map(|want| Order::Lease(reply.granted.then_some(want.lease)));
-        for order in [command.map(Order::Steer), order, Some(Order::InSync(true)), lease]
-            .into_iter()
-            .flatten()
-        {
+        if let Some(command) = command {
+            self.obey(command);
+        }
+        for order in [order, Some(Order::InSync(true)), lease].into_iter().flatten() {
             self.follow(order);
         }
 

@@ -29,7 +29,7 @@ pub trait Attempts {
 impl Attempts for Once {
     type Retries<'p, T, E, X> = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn settle<L: Limits, T, E>(
         call: &mut PolicyCall<'_, Self, L, T, E>,
         attempt: Attempt<T, E, L::Expired>,
@@ -38,7 +38,7 @@ impl Attempts for Once {
         Some(call.settle(attempt))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn last_failure<L: Limits, T, E>(
         _: &mut PolicyCall<'_, Self, L, T, E>,
     ) -> Option<Attempt<T, E, L::Expired>> {
@@ -53,7 +53,7 @@ pub struct Retrying;
 impl Attempts for Retrying {
     type Retries<'p, T, E, X> = Retry<Result<T, E>, X, &'p Plan>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn settle<L: Limits, T, E>(
         call: &mut PolicyCall<'_, Self, L, T, E>,
         attempt: Attempt<T, E, L::Expired>,
@@ -62,7 +62,7 @@ impl Attempts for Retrying {
         call.settle_or_retry(attempt, |failure| rule.retry_if(failure))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn last_failure<L: Limits, T, E>(
         call: &mut PolicyCall<'_, Self, L, T, E>,
     ) -> Option<Attempt<T, E, L::Expired>> {

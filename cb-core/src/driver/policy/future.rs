@@ -26,7 +26,7 @@ pin_project_lite::pin_project! {
 }
 
 impl<'p, C, Q, L: Limits, A: Attempts, T, E, M, F, End> Driven<'p, C, Q, L, A, T, E, M, F, End> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn new(policy: &'p Policy<C, Q, L, A>, body: M, end: End) -> Self {
         let alarm = L::Alarm::default();
         Self { running: None, alarm, turn: Turn::default(), call: None, policy, body, end }
@@ -45,7 +45,7 @@ where
 {
     type Output = O;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<O> {
         let mut this = self.project();
         let policy = *this.policy;

@@ -70,7 +70,7 @@ impl<C, Q, A: Attempts> Policy<C, Q, Untimed, A> {
     ///
     /// # Errors
     /// The last attempt's error, or the rejection if no attempt was made.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn call<T, E>(&self, body: impl FnMut() -> Result<T, E>) -> Result<T, CallError<E>>
     where
         C: Classify<T, E>,
@@ -83,7 +83,7 @@ impl<C, Q, A: Attempts> Policy<C, Q, Untimed, A> {
     ///
     /// # Errors
     /// The fallback's error, or the body's if the fallback did not run.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn call_or_else<T, E>(
         &self,
         body: impl FnMut() -> Result<T, E>,
@@ -97,7 +97,7 @@ impl<C, Q, A: Attempts> Policy<C, Q, Untimed, A> {
             .unwrap_or_else(|cause| fallback(cause).map_err(CallError::Inner))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn drive<T, E>(&self, mut body: impl FnMut() -> Result<T, E>) -> Ending<T, E, Untimed>
     where
         C: Classify<T, E>,
@@ -122,7 +122,7 @@ impl<C, Q, L: Limits, A: Attempts> Policy<C, Q, L, A> {
     ///
     /// # Errors
     /// The last attempt's error or timeout, or the rejection if no attempt was made.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn call_async<T, E, F>(
         &self,
         body: impl FnMut() -> F,
@@ -161,7 +161,7 @@ impl<C, Q, L: Limits, A: Attempts> Policy<C, Q, L, A> {
 
 impl<C, Q, L: Limits, A: Attempts> Policy<C, Q, L, A> {
     /// The same policy, for the breaker of `key` under this one's name.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn keyed(&self, key: &str) -> Policy<&C, &Q, L, A> {
         let Self { plan, fallback_on, ref classify, ref retry_if, shape, .. } = *self;
         Policy { breaker: self.breaker.keyed(key), plan, fallback_on, classify, retry_if, shape }
@@ -177,7 +177,7 @@ impl<C, Q, L: Limits, A: Attempts> Policy<C, Q, L, A> {
         &self.plan
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn attempt<T, E, X>(&self, ended: Result<Result<T, E>, X>) -> Attempt<T, E, X>
     where
         C: Classify<T, E>,
@@ -186,7 +186,7 @@ impl<C, Q, L: Limits, A: Attempts> Policy<C, Q, L, A> {
     }
 
     /// What the caller gets, or else the cause to hand to the fallback.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn result_or_cause<T, E>(
         &self,
         ending: Ending<T, E, L>,

@@ -1,5 +1,5 @@
 use cb_core::testing::sandbox;
-use cb_core::{Breaker, ErrorKind, Mode, Policy, State, circuit_breaker, registry};
+use cb_core::{Breaker, ErrorKind, Mode, Policy, RetryCounts, State, circuit_breaker, registry};
 use cb_tests::{
     Answer, Heard, Script, breaker, kind, letter, logged, now, paused, play, secs, totals,
 };
@@ -157,4 +157,21 @@ fn a_failure_that_is_only_in_the_window_still_keeps_a_key() {
     let named = Breaker::builder("windowed").failure_rate(50.0).max_keys(1).build().unwrap();
     play(&named.keyed("failed once"), "FS");
     assert_eq!(named.keyed("new").key(), None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failure_withheld_during_a_backoff_is_a_use_of_its_key_when_it_counts() {
+    let _sandbox = sandbox();
+    let named = Breaker::builder("withheld").cooldown(secs(30)).max_keys(1).build().unwrap();
+    let policy = Policy::builder(named.clone()).retries(1).backoff(secs(200));
+    let policy = policy.retry_counts(RetryCounts::Calls).build().unwrap();
+    let keyed = policy.keyed("failing");
+    let call = keyed.call_async(|| async { Err::<(), _>(()) });
+    tokio::time::timeout(secs(50), call).await.unwrap_err();
+    drop(keyed);
+
+    advance(secs(29)).await;
+    assert_eq!(named.keyed("new").key(), None);
+    advance(secs(2)).await;
+    assert_eq!(named.keyed("new").key(), Some("new"));
 }

@@ -1,15 +1,23 @@
 //! The rare ways out of a healthy call's path.
 
 use std::mem::ManuallyDrop;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// Runs code that may reach a listener, a fleet or a waker. A panic in it is reported by the panic
+/// hook and goes no further, so that it can neither leave the books half kept nor break a call.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn contain(work: impl FnOnce()) {
+    if let Err(payload) = catch_unwind(AssertUnwindSafe(work)) {
+        // The payload's destructor is foreign code too.
+        std::mem::forget(catch_unwind(AssertUnwindSafe(|| drop(payload))));
+    }
+}
 
 /// Declares a function that is cold, is never inlined and never unwinds.
 ///
 /// Code to clean up after a call that might unwind takes the address of all that the caller holds,
 /// which forces it into memory and doubles the cost of a healthy call. The C ABI is the one way to
 /// tell another crate that no such code is needed.
-///
-/// A panic, which could come only from a waker, is reported by the panic hook and goes no
-/// further. So keeping the books never costs a caller its result.
 macro_rules! aside {
     ($(#[$attribute:meta])* $visibility:vis fn $name:ident $(<$generic:ident>)? ($($parameters:tt)*) $body:block) => {
         $(#[$attribute])*
@@ -17,7 +25,7 @@ macro_rules! aside {
         #[inline(never)]
         #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
         $visibility extern "C" fn $name $(<$generic>)? ($($parameters)*) {
-            drop(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| $body)));
+            $crate::aside::contain(|| $body);
         }
     };
 }

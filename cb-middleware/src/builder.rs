@@ -50,14 +50,14 @@ impl<C, K> Protection<C, K, NoFallback> {
 impl<C, K, F> Protection<C, K, F> {
     /// Starts the call for `request`, and with it the deadline.
     #[inline]
-    pub(crate) fn call<'p, Request, L: Limits, R: Retries + From<&'p Plan>>(
-        &'p self,
+    pub(crate) fn call<Request, L: Limits, R: Retries + From<Plan>>(
+        &self,
         request: &Request,
     ) -> Call<Breaker, L, R>
     where
         K: Key<Request>,
     {
-        Call::planned(self.key.select(&self.breaker, request), &self.plan)
+        Call::planned(self.key.select(&self.breaker, request), self.plan)
     }
 }
 

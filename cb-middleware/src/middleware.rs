@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use cb_core::driver::{Attempt, Call, Limits, Plan, Retry, Steps};
+use cb_core::driver::{Attempt, Call, Limits, Retry, Steps};
 use cb_core::{Breaker, BreakerError, CallError, ConfigError};
 use http::Extensions;
 use reqwest::{Request, Response};
@@ -90,7 +90,7 @@ where
         next: Next<'_>,
     ) -> Result<Response, Error> {
         let Protection { classify, fallback, .. } = &self.protection;
-        let mut call: Call<_, L, Retry<Result<Response, Error>, _, &Plan>> =
+        let mut call: Call<_, L, Retry<Result<Response, Error>, _>> =
             self.protection.call(&request);
         let answer = loop {
             if let (_, Err(rejection)) = (&mut call).admit().await {

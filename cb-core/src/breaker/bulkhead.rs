@@ -8,6 +8,7 @@ use std::task::{Context, Poll, Waker};
 use event_listener::Event;
 
 use super::sync::{AtomicU32, AtomicU64, Mutex, MutexGuard, lock};
+use crate::aside::contain;
 
 /// Set while calls are queued: newcomers may not overtake them, and leavers must hand over.
 const QUEUED: u64 = 1 << 63;
@@ -106,9 +107,11 @@ impl Bulkhead {
         let is_watched = self.taken.fetch_and(!WATCHED, Acquire) & WATCHED != 0;
         drop(queue);
         if is_watched {
-            self.vacated.notify(usize::MAX);
+            contain(|| _ = self.vacated.notify(usize::MAX));
         }
-        wakers.into_iter().for_each(Waker::wake);
+        for waker in wakers {
+            contain(|| waker.wake());
+        }
     }
 }
 

@@ -179,7 +179,7 @@ impl Breaker {
                 link.follow(order, &mut ledger.circuit, now);
             }
         });
-        shell.changed.notify(usize::MAX);
+        shell.wake_waiters();
     }
 }
 

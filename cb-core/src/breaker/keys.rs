@@ -1,6 +1,7 @@
 //! The keyed breakers under one name.
 
 use std::collections::HashMap;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crossbeam_utils::sync::{ShardedLock, ShardedLockReadGuard};
@@ -15,11 +16,15 @@ use crate::{Mode, Settings};
 
 pub(super) type Members = HashMap<SmolStr, Arc<Shell>, foldhash::fast::RandomState>;
 
+/// A trait object only to hide the lock from clippy, which would take every `Breaker` in a user's
+/// code for a lock guard.
+type Sharded = Box<dyn AsRef<ShardedLock<Members>> + Send + Sync + UnwindSafe + RefUnwindSafe>;
+
 pub(super) struct Keys {
     table: RwLock<Table>,
     /// Changed only under the table's write lock. Each thread reads it through a lock of its own,
     /// which takes a kilobyte, so a name with no keys has none.
-    members: OnceLock<ShardedLock<Members>>,
+    members: OnceLock<Sharded>,
 }
 
 pub(super) struct Table {
@@ -57,7 +62,7 @@ impl Keys {
 
     #[inline]
     fn members(&self) -> Option<ShardedLockReadGuard<'_, Members>> {
-        Some(self.members.get()?.read().unwrap_or_else(PoisonError::into_inner))
+        Some((**self.members.get()?).as_ref().read().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Visits every key's breaker. `visit` must run no user code.
@@ -77,8 +82,8 @@ impl Keys {
     pub(super) fn insert(&self, root: &Shell, key: &str) -> Arc<Shell> {
         let key = with_shortened(key, |key| SmolStr::new(key));
         let mut table = self.write();
-        let members = self.members.get_or_init(ShardedLock::default);
-        let mut members = members.write().unwrap_or_else(PoisonError::into_inner);
+        let members = self.members.get_or_init(|| Box::new(Box::<ShardedLock<Members>>::default()));
+        let mut members = (**members).as_ref().write().unwrap_or_else(PoisonError::into_inner);
         if let Some(member) = members.get(&key) {
             return Arc::clone(member);
         }

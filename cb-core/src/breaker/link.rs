@@ -1,11 +1,11 @@
 //! A shared breaker's side of its fleet: the evidence that it has yet to report, and its leases.
 
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::fleet::{Evidence, Fleet, News, Order, Report, Sharing};
+use crate::aside::contain;
 use crate::circuit::{Admission, Circuit, Now, Time};
 use crate::{Outcome, State};
 
@@ -57,9 +57,8 @@ impl Link {
         }
     }
 
-    /// This runs in the middle of the breaker's books, which a fleet's panic must not leave half kept.
     pub(super) fn notify(&self, news: News) {
-        drop(catch_unwind(AssertUnwindSafe(|| self.fleet.notify(news))));
+        contain(|| self.fleet.notify(news));
     }
 
     pub(super) fn sharing(&self) -> Sharing {

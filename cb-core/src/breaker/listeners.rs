@@ -1,8 +1,8 @@
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Instant;
 
+use crate::aside::contain;
 use crate::{Reason, State};
 
 /// A change of state, as listeners see it.
@@ -37,10 +37,10 @@ impl Listeners {
     /// Logs `transition` and tells every listener. A panic in one stops neither the rest nor the call.
     pub(super) fn announce(&self, transition: &Transition) {
         #[cfg(feature = "tracing")]
-        let _ = catch_unwind(|| log(transition));
+        contain(|| log(transition));
         let listeners = self.list().clone();
         for listener in listeners {
-            let _ = catch_unwind(AssertUnwindSafe(move || listener(transition)));
+            contain(move || listener(transition));
         }
     }
 

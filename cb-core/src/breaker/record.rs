@@ -85,7 +85,7 @@ impl Shell {
             self.bulkhead.leave();
         }
         if ticket.is_probe() {
-            self.changed.notify(usize::MAX);
+            self.wake_waiters();
         }
         taken
     }

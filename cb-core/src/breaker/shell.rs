@@ -13,6 +13,7 @@ use super::keys::Keys;
 use super::ledger::Ledger;
 use super::sync::{Mutex, MutexGuard, lock};
 use super::tally::Tally;
+use crate::aside::contain;
 use crate::circuit::Circuit;
 use crate::name::Name;
 use crate::{Settings, Transition};
@@ -114,13 +115,17 @@ impl Shell {
         ledger.advance(now);
     }
 
+    pub(super) fn wake_waiters(&self) {
+        contain(|| _ = self.changed.notify(usize::MAX));
+    }
+
     /// One thread at a time announces, outside the lock. Listeners thus see changes in order, and
     /// one that causes another change doesn't recurse: the change waits its turn in the queue.
     #[cold]
     fn announce<'a>(&'a self, mut ledger: MutexGuard<'a, Ledger>) {
         let another_is_announcing = std::mem::replace(&mut ledger.announcing, true);
         drop(ledger);
-        self.changed.notify(usize::MAX);
+        self.wake_waiters();
         if another_is_announcing {
             return;
         }

@@ -45,23 +45,30 @@ impl Probes {
         now: Time,
     ) -> Option<Duration> {
         self.held.retain(|&(_, expires)| now < expires);
-        let is_full = self.held.len() as u128 >= self.slots(settings, outage, now);
-        is_full.then(|| settings.cooldown.min(MAX_HINT))
+        let hint = settings.cooldown.min(MAX_HINT);
+        if self.held.len() >= settings.probes as usize {
+            return Some(hint);
+        }
+        self.held_back(settings, outage, now).map(|wait| wait.min(hint))
     }
 
-    fn slots(&self, settings: &Settings, outage: Outage, now: Time) -> u128 {
-        let all = settings.probes.into();
-        let Some(first) = settings.first_probes else { return all };
-        let waited = self.held.iter().map(|(id, _)| id.age(now)).max().unwrap_or_default();
-        // A dead dependency fails much sooner than a live one answers. So a probe that has not
-        // failed as its forerunners did is a good sign, well before it succeeds.
-        let has_outlasted = outage.slowest_failure.is_some_and(|failure| waited / 2 > failure);
-        if (self.successes > 0 || has_outlasted) && !outage.ends_in_ramp {
-            return all;
-        }
+    /// How long `first_probes` keeps the next probe waiting, unless one ends first.
+    fn held_back(&self, settings: &Settings, outage: Outage, now: Time) -> Option<Duration> {
+        let rounds = u32::try_from(self.held.len()).unwrap_or(u32::MAX) / settings.first_probes?;
         // Probes that hang must not hide a recovery, so more follow after each cooldown.
-        let cooldowns = waited.as_nanos() / settings.cooldown.as_nanos();
-        all.min((1 + cooldowns + u128::from(self.successes)) * u128::from(first))
+        let mut due = settings.cooldown.saturating_mul(rounds.saturating_sub(self.successes));
+        if !outage.ends_in_ramp {
+            if self.successes > 0 {
+                return None;
+            }
+            // A dead dependency fails much sooner than a live one answers. So a probe that has not
+            // failed as its forerunners did is a good sign, well before it succeeds.
+            if let Some(failure) = outage.slowest_failure {
+                due = due.min(failure.saturating_mul(2).saturating_add(Duration::from_nanos(1)));
+            }
+        }
+        let waited = self.held.iter().map(|(id, _)| id.age(now)).max()?;
+        Some(due.saturating_sub(waited)).filter(|wait| !wait.is_zero())
     }
 
     pub(super) fn take(&mut self, settings: &Settings, now: Time) -> ProbeId {

@@ -2,8 +2,9 @@
 
 use std::borrow::Borrow;
 use std::convert::Infallible;
-use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, ready};
 
 use super::call::Stage;
 use super::{Call, Limits, Retries, Untimed};
@@ -46,6 +47,27 @@ impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
         drop(scope);
         self.stage = stage.suspended(self.shell().clock());
         self.limits.poll_expired(alarm, self.breaker(), cx).map(Err)
+    }
+
+    /// [`poll_body`](Self::poll_body) for a body that `make` puts in `slot` if that is empty. However
+    /// the attempt ends, the body is dropped while it still has its place.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn poll_slot<F: Future>(
+        &mut self,
+        mut slot: Pin<&mut Option<F>>,
+        mut make: impl FnMut() -> F,
+        alarm: Pin<&mut L::Alarm>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<F::Output, L::Expired>> {
+        let body = pin!(poll_fn(|cx| loop {
+            match slot.as_mut().as_pin_mut() {
+                Some(body) => return body.poll(cx),
+                None => slot.set(Some(make())),
+            }
+        }));
+        let ended = ready!(self.poll_body(body, alarm, cx));
+        slot.set(None);
+        Poll::Ready(ended)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

@@ -56,18 +56,18 @@ impl<B: Borrow<Breaker>> Call<B> {
     /// A call with no time limit and no retry.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(breaker: B) -> Self {
-        Self::planned(breaker, &super::Plan::NONE)
+        Self::planned(breaker, super::Plan::NONE)
     }
 }
 
 impl<B: Borrow<Breaker>, L: Limits, R: Retries> Call<B, L, R> {
     /// A call that follows as much of `plan` as `L` and `R` cover. Its deadline starts now.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn planned<'p>(breaker: B, plan: &'p super::Plan) -> Self
+    pub fn planned<P: Borrow<super::Plan>>(breaker: B, plan: P) -> Self
     where
-        R: From<&'p super::Plan>,
+        R: From<P>,
     {
-        let limits = L::start(plan, breaker.borrow());
+        let limits = L::start(plan.borrow(), breaker.borrow());
         Self { breaker, ticket: None, stage: Stage::ADMITTED, limits, retries: plan.into() }
     }
 

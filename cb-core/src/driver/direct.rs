@@ -3,6 +3,7 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
+use super::held::{ended, poll_held};
 use super::{Attempt, Call, Turn};
 use crate::{Breaker, CallError};
 
@@ -28,7 +29,11 @@ impl Breaker {
         &self,
         body: impl IntoFuture<Output = Result<T, E>>,
     ) -> impl Future<Output = Result<T, CallError<E>>> {
-        Protected { body: body.into_future(), turn: Turn::default(), call: Call::new(self) }
+        Protected {
+            body: Some(body.into_future()),
+            turn: Turn::default(),
+            call: Some(Call::new(self)),
+        }
     }
 
     /// Waits until a call could pass, for a worker that should take no job before then.
@@ -52,9 +57,9 @@ pin_project_lite::pin_project! {
     /// Written by hand, as an `async fn` would hold `body` twice. The body is dropped first.
     struct Protected<'a, F> {
         #[pin]
-        body: F,
+        body: Option<F>,
         turn: Turn,
-        call: Call<&'a Breaker>,
+        call: Option<Call<&'a Breaker>>,
     }
 }
 
@@ -64,10 +69,17 @@ impl<T, E, F: Future<Output = Result<T, E>>> Future for Protected<'_, F> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
-        if this.call.ticket.is_none() {
-            ready!(this.call.poll_admit(this.turn, cx)).map_err(CallError::Breaker)?;
-        }
-        let attempt = Attempt::new(ready!(this.call.poll_body(this.body, Pin::new(&mut ()), cx)));
-        Poll::Ready(this.call.settle(attempt).into_result())
+        poll_held(
+            this.call,
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |call| {
+                if call.ticket.is_none() {
+                    ready!(call.poll_admit(this.turn, cx)).map_err(CallError::Breaker)?;
+                }
+                let attempt =
+                    Attempt::new(ready!(call.poll_slot(this.body, ended, Pin::new(&mut ()), cx)));
+                Poll::Ready(call.settle(attempt).into_result())
+            },
+        )
     }
 }

@@ -25,6 +25,7 @@ mod attempt;
 mod body;
 mod call;
 mod direct;
+mod held;
 mod limits;
 mod permit;
 mod policy;

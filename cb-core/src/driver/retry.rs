@@ -25,9 +25,9 @@ pub trait Retries {
 #[derive(Clone, Copy, Debug)]
 pub struct Once;
 
-impl From<&Plan> for Once {
+impl<P: Borrow<Plan>> From<P> for Once {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn from(_: &Plan) -> Self {
+    fn from(_: P) -> Self {
         Self
     }
 }
@@ -89,16 +89,9 @@ struct Pending<K, X> {
     withheld: Option<Withheld>,
 }
 
-impl<K, X> From<&Plan> for Retry<K, X> {
+impl<K, X, P: Borrow<Plan>> From<P> for Retry<K, X, P> {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn from(plan: &Plan) -> Self {
-        Self { plan: *plan, made: 0, pending: None }
-    }
-}
-
-impl<'p, K, X> From<&'p Plan> for Retry<K, X, &'p Plan> {
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn from(plan: &'p Plan) -> Self {
+    fn from(plan: P) -> Self {
         Self { plan, made: 0, pending: None }
     }
 }

@@ -4,10 +4,9 @@ use std::borrow::Borrow;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
+use super::held::ended;
 use super::{Call, Limits, Retries, Turn};
 use crate::{Breaker, BreakerError};
-
-const ENDED: &str = "a call's future was polled after it ended";
 
 /// The async steps of a [`Call`]. Each takes the call, or a reference to it, and hands that back.
 ///
@@ -53,7 +52,7 @@ pub trait Steps: Sized {
     /// Runs an admitted attempt's async body, until it ends or its time is up.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn watch<F: Future>(self, body: F) -> Watch<Self, F, <Self::Limits as Limits>::Alarm> {
-        Watch { body, alarm: Default::default(), call: Some(self) }
+        Watch { body: Some(body), alarm: Default::default(), call: Some(self) }
     }
 }
 
@@ -94,9 +93,9 @@ impl<C: Steps> Future for Admit<C> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
-        let call = this.call.as_mut().expect(ENDED).as_call();
+        let call = this.call.as_mut().unwrap_or_else(ended).as_call();
         let admission = ready!(call.poll_admit(this.turn, cx));
-        Poll::Ready((this.call.take().expect(ENDED), admission))
+        Poll::Ready((this.call.take().unwrap_or_else(ended), admission))
     }
 }
 
@@ -106,7 +105,7 @@ pin_project_lite::pin_project! {
     pub struct Watch<C, F, A> {
         // Before `call`, so that the body is gone by the time its place is free.
         #[pin]
-        body: F,
+        body: Option<F>,
         #[pin]
         alarm: A,
         call: Option<C>,
@@ -119,8 +118,8 @@ impl<C: Steps, F: Future> Future for Watch<C, F, <C::Limits as Limits>::Alarm> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
-        let call = this.call.as_mut().expect(ENDED).as_call();
-        let ended = ready!(call.poll_body(this.body, this.alarm, cx));
-        Poll::Ready((this.call.take().expect(ENDED), ended))
+        let call = this.call.as_mut().unwrap_or_else(ended).as_call();
+        let result = ready!(call.poll_slot(this.body, ended, this.alarm, cx));
+        Poll::Ready((this.call.take().unwrap_or_else(ended), result))
     }
 }

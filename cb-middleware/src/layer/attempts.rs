@@ -30,7 +30,7 @@ pub enum Begun<S> {
 )]
 pub trait Attempts<S: Service<Request>, Request, L: Limits> {
     #[doc(hidden)]
-    type Retries: Retries + for<'p> From<&'p Plan>;
+    type Retries: Retries + From<Plan>;
     /// What is set aside for a retry.
     #[doc(hidden)]
     type Spare: Default;

@@ -112,6 +112,11 @@ local function lease_name(number)
   return string.format('%s:%d', request.me, number)
 end
 
+local function probe_limit(record, want)
+  local rounds = 1 + (record.passed or 0) + math.floor((now - record.opens_until) / want.cooldown)
+  return math.min(want.probes, rounds * want.first_probes)
+end
+
 local function tend_leases(record)
   local before, leases, held = record.leases or {}, {}, 0
   for _, probe in ipairs(request.probes) do
@@ -131,10 +136,10 @@ local function tend_leases(record)
       held = held + 1
     end
   end
-  local want, passed = request.want, record.passed or 0
+  local want = request.want
   local yield = record.last_to_fail == request.me and math.min((record.opens_until - record.since) / 2, MAX_YIELD) or 0
   if want and now >= record.opens_until + yield and not record.failed
-      and held < (passed > 0 and want.probes or want.first_probes) and passed < want.success_threshold then
+      and held < probe_limit(record, want) and (record.passed or 0) < want.success_threshold then
     leases[lease_name(want.lease)] = now + LEASE
     changed, granted = true, true
   end

@@ -90,7 +90,9 @@ pub(crate) struct ProbeResult {
 #[derive(Debug, Serialize)]
 pub(crate) struct Want {
     pub(crate) lease: u64,
+    /// The limit starts at this, and grows by as much for each success and each `cooldown`.
     pub(crate) first_probes: u32,
+    pub(crate) cooldown: u64,
     pub(crate) probes: u32,
     pub(crate) success_threshold: u32,
 }

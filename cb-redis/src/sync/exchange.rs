@@ -233,8 +233,13 @@ impl<'a> Exchange<'a> {
         if report.wants_lease {
             self.leases_asked += 1;
             let first_probes = report.settings.first_probes.unwrap_or(probes);
-            request.want =
-                Some(Want { lease: self.leases_asked, first_probes, probes, success_threshold });
+            request.want = Some(Want {
+                lease: self.leases_asked,
+                first_probes,
+                cooldown: millis(report.settings.cooldown).max(1),
+                probes,
+                success_threshold,
+            });
         }
         self.batch.drain_into(request);
         if request.success_age.is_some() {

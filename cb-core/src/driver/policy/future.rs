@@ -1,10 +1,10 @@
 //! The future of an async call through a policy.
 
-use std::future::poll_fn;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use super::{Attempts, Classify, Ending, Policy, PolicyCall, RetryIf};
+use crate::driver::held::poll_held;
 use crate::driver::{Call, Limits, Turn};
 
 pin_project_lite::pin_project! {
@@ -18,6 +18,7 @@ pin_project_lite::pin_project! {
         turn: Turn,
         // Made at the first poll, since the deadline starts with it.
         call: Option<PolicyCall<'p, A, L, T, E>>,
+        has_started: bool,
         policy: &'p Policy<C, Q, L, A>,
         body: M,
         // Makes the output, so that this future need not be wrapped in another.
@@ -29,7 +30,16 @@ impl<'p, C, Q, L: Limits, A: Attempts, T, E, M, F, End> Driven<'p, C, Q, L, A, T
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn new(policy: &'p Policy<C, Q, L, A>, body: M, end: End) -> Self {
         let alarm = L::Alarm::default();
-        Self { running: None, alarm, turn: Turn::default(), call: None, policy, body, end }
+        Self {
+            running: None,
+            alarm,
+            turn: Turn::default(),
+            call: None,
+            has_started: false,
+            policy,
+            body,
+            end,
+        }
     }
 }
 
@@ -49,27 +59,25 @@ where
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<O> {
         let mut this = self.project();
         let policy = *this.policy;
-        let call = this.call.get_or_insert_with(|| Call::planned(&policy.breaker, &policy.plan));
-        loop {
-            if call.ticket.is_none()
-                && let Err(rejection) = ready!(call.poll_admit(this.turn, cx))
-            {
-                return Poll::Ready((this.end)(A::last_failure(call).ok_or(rejection)));
-            }
-            // Making the future is part of the body: a panic in it is a failure.
-            let attempt = pin!(poll_fn(|cx| loop {
-                match this.running.as_mut().as_pin_mut() {
-                    Some(running) => return running.poll(cx),
-                    None => this.running.set(Some((this.body)())),
-                }
-            }));
-            let ended = ready!(call.poll_body(attempt, this.alarm.as_mut(), cx))
-                .inspect_err(|_| this.running.set(None));
-            if let Some(last) = A::settle(call, policy.attempt(ended), &policy.retry_if) {
-                return Poll::Ready((this.end)(Ok(last)));
-            }
-            this.running.set(None);
-            this.alarm.set(L::Alarm::default());
+        if !std::mem::replace(this.has_started, true) {
+            *this.call = Some(Call::planned(&policy.breaker, &policy.plan));
         }
+        poll_held(
+            this.call,
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |call| loop {
+                if call.ticket.is_none()
+                    && let Err(rejection) = ready!(call.poll_admit(this.turn, cx))
+                {
+                    return Poll::Ready((this.end)(A::last_failure(call).ok_or(rejection)));
+                }
+                let (running, alarm) = (this.running.as_mut(), this.alarm.as_mut());
+                let ended = ready!(call.poll_slot(running, &mut *this.body, alarm, cx));
+                if let Some(last) = A::settle(call, policy.attempt(ended), &policy.retry_if) {
+                    return Poll::Ready((this.end)(Ok(last)));
+                }
+                this.alarm.set(L::Alarm::default());
+            },
+        )
     }
 }

@@ -48,6 +48,19 @@ fn first_probes_holds_for_the_fleet_until_one_succeeds() {
 
 #[test]
 #[ignore = "needs redis-server"]
+fn with_first_probes_a_hung_probe_holds_the_fleet_back_for_one_cooldown() {
+    let (redis, dependency) = (Redis::start(""), Dependency::start());
+    let members = fleet(2, &Setup { first_probes: Some(1), ..quick(&redis) });
+    trip_together(&members);
+    dependency.hangs.store(true, SeqCst);
+    members[0].keep_calling(Some(dependency.address), millis(2));
+    eventually(|| dependency.calls.load(SeqCst) == 1);
+    members[1].keep_calling(Some(dependency.address), millis(2));
+    assert!(eventually(|| dependency.calls.load(SeqCst) == 2) < millis(5000));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
 fn a_long_probe_keeps_its_lease_and_a_killed_one_loses_it() {
     let (redis, dependency) = (Redis::start(""), Dependency::start());
     let mut members = fleet(3, &quick(&redis));

@@ -2,6 +2,7 @@
 
 mod allocation;
 mod cancellation;
+mod endings;
 mod fleet;
 mod huge_durations;
 mod last_retry;
@@ -13,3 +14,4 @@ mod ready;
 mod rejected_retries;
 mod sandbox;
 mod threads;
+mod wakers;

@@ -2,7 +2,7 @@ use std::iter;
 
 use cb_core::{Outcome, Permit};
 use cb_tests::{Way, millis, secs, ways};
-use tokio::time::advance;
+use tokio::time::{Instant, advance};
 
 /// Takes every free probe slot.
 fn probes(way: &Way) -> Vec<Permit> {
@@ -94,5 +94,21 @@ fn before_a_ramp_each_success_adds_only_as_many_again() {
             assert_eq!(round.len(), in_flight);
             end(round, Outcome::Success);
         }
+    });
+}
+
+#[test]
+fn a_call_that_is_held_back_is_told_when_more_may_go() {
+    ways!([threshold = 1, cooldown = secs(1), probes = 9, first_probes = 1]).check(async |way| {
+        trip_and_wait(&way).await;
+        let failing = probes(&way);
+        advance(millis(10)).await;
+        assert_eq!(way.breaker.retry_after(), Some(millis(990)));
+        end(failing, Outcome::Failure);
+        advance(secs(1)).await;
+
+        let (_first, started) = (probes(&way), Instant::now());
+        way.breaker.ready().await;
+        assert_eq!(started.elapsed(), millis(21));
     });
 }

@@ -1,6 +1,7 @@
 //! Functions that are free of warnings without the attribute stay so with it.
 
 #![deny(warnings, clippy::pedantic)]
+#![deny(clippy::significant_drop_tightening, clippy::significant_drop_in_scrutinee)]
 
 use cb_core::circuit_breaker;
 use cb_core::testing::sandbox;
@@ -50,4 +51,14 @@ fn a_local_changed_only_before_the_async_block_keeps_its_mut() {
 
     let _sandbox = sandbox();
     assert_eq!(now(next(1)), Ok(2));
+}
+
+#[test]
+fn a_breaker_is_not_taken_for_a_lock_guard() {
+    let breaker = cb_core::Breaker::builder("lints.guard").build().unwrap();
+    assert_eq!(breaker.keyed("eu").key(), Some("eu"));
+    if let Some(keyed) = breaker.get_keyed("us") {
+        panic!("{keyed:?} was never made");
+    }
+    assert!(cb_core::registry().get("lints.guard").is_none());
 }

@@ -153,7 +153,9 @@ async fn flattened_errors_fit_between_layers_that_box_theirs() {
 
 #[tokio::test]
 async fn one_key_does_not_trip_another() {
-    let inner = service_fn(async |tenant: String| if tenant == "bad" { Err(()) } else { Ok(()) });
+    let inner = service_fn(|tenant: String| {
+        std::future::ready(if tenant == "bad" { Err(()) } else { Ok(()) })
+    });
     let layer = BreakerLayer::builder(breaker(1)).key(|tenant: &String| Cow::from(tenant));
     let service = layer.build().unwrap().layer(inner);
 

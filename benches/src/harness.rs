@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 use std::num::NonZero;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Barrier;
 use std::task::{Context, Poll, Waker};
 use std::thread;
@@ -191,4 +191,22 @@ pub fn drive<F: Future>(future: F) -> F::Output {
             return output;
         }
     }
+}
+
+/// Polls `future` as an executor does a task: in memory, and through pointers that the optimizer
+/// cannot follow.
+#[inline]
+pub fn drive_as_task(future: impl Future<Output = bool>) -> bool {
+    #[inline(never)]
+    fn poll(mut task: Pin<&mut dyn Future<Output = bool>>) -> bool {
+        let mut cx = Context::from_waker(black_box(Waker::noop()));
+        loop {
+            if let Poll::Ready(output) = task.as_mut().poll(&mut cx) {
+                return output;
+            }
+        }
+    }
+
+    let task: Pin<&mut dyn Future<Output = bool>> = pin!(future);
+    poll(black_box(task))
 }

@@ -168,7 +168,7 @@ async fn one_key_does_not_trip_another() {
 #[tokio::test]
 async fn host_key_is_the_lower_case_host_and_port_alone() {
     let long = "h".repeat(300);
-    let inner = service_fn(async |_| Ok::<_, Infallible>(Response::new(())));
+    let inner = service_fn(|_| std::future::ready(Ok::<_, Infallible>(Response::new(()))));
     let keys_of = async |uri: &str| {
         let backend = breaker(1);
         let layer = BreakerLayer::http(backend.clone()).per_host().build().unwrap();
@@ -194,7 +194,7 @@ async fn host_key_is_the_lower_case_host_and_port_alone() {
 
 #[test]
 fn passing_and_rejecting_allocate_nothing() {
-    let inner = service_fn(async |_| Ok::<_, Infallible>(Response::new(())));
+    let inner = service_fn(|_| std::future::ready(Ok::<_, Infallible>(Response::new(()))));
     let backend = breaker(1);
     let layer = BreakerLayer::http(backend.clone()).per_host().timeout(SECOND).retries(1);
     let mut service = layer.build().unwrap().layer(inner);

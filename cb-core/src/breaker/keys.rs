@@ -65,7 +65,7 @@ impl Keys {
         Some((**self.members.get()?).as_ref().read().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// Visits every key's breaker. `visit` must run no user code.
+    /// Visits every key's breaker. The keys stay locked, so `visit` must not look one up.
     pub(super) fn for_each(&self, mut visit: impl FnMut(&SmolStr, &Arc<Shell>)) {
         for (key, member) in self.members().iter().flat_map(|members| members.iter()) {
             visit(key, member);

@@ -10,8 +10,8 @@ use crate::{Breaker, BreakerError};
 
 /// The async steps of a [`Call`]. Each takes the call, or a reference to it, and hands that back.
 ///
-/// Give them a call with no retries itself, under a new name at each step. It then stays in
-/// registers until it has to wait, and costs half as much as one that is lent.
+/// Give them a call with no retries itself, under a new name at each step. It can then stay in
+/// registers until it has to wait, which one that is lent cannot.
 ///
 /// ```
 /// use cb_core::driver::{Attempt, Call, Steps};

@@ -3,22 +3,16 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, ExprClosure, Ident, Stmt, Type};
+use syn::{Expr, ExprClosure, Ident, Stmt};
 
+use super::driver::Driver;
 use crate::function::names_in;
-use crate::options::{Fallback, Options, ungrouped};
+use crate::options::{Fallback, ungrouped};
 use crate::tokens::{Mentions, ends_in, generated_at};
 
-pub struct Ending<'a> {
-    pub options: &'a Options,
-    pub is_async: bool,
-    pub output: &'a Type,
-    pub span: Span,
-}
-
-impl Ending<'_> {
+impl Driver<'_> {
     /// The function's last statements, with `__cb_cause` and `__cb_call` in scope.
-    pub fn expand(&self, arguments: &[TokenStream], names: &[Ident]) -> TokenStream {
+    pub fn ending(&self, arguments: &[TokenStream], names: &[Ident]) -> TokenStream {
         let (output, span) = (self.output, self.span);
         let answer = match self.options.fallback() {
             None => {

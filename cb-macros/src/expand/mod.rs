@@ -23,7 +23,6 @@ mod variables;
 
 use body::{Body, Handover};
 use driver::Driver;
-use fallback::Ending;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Block, Expr, ExprClosure, Stmt};
@@ -58,7 +57,7 @@ pub fn expand(options: &Options, mut function: Function) -> syn::Result<TokenStr
     let typed_return = (flavor == Flavor::AsyncTail).then(|| body::typed_return(output));
     let driver = Driver { options, is_async, output, span };
     let (breaker, attempts) = (driver.breaker(), driver.attempts(&attempt));
-    let ending = Ending { options, is_async, output, span }.expand(&variables.arguments, &names);
+    let ending = driver.ending(&variables.arguments, &names);
     block.stmts.push(Stmt::Expr(
         Expr::Verbatim(quote!(#site #typed_return #breaker #start #attempts #take_back #ending)),
         None,

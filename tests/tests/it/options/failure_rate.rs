@@ -1,5 +1,5 @@
-use cb_core::{Breaker, Reason, State};
-use cb_tests::{HALF, play, secs, ways};
+use cb_core::{Breaker, Outcome, Reason, State};
+use cb_tests::{HALF, Heard, play, secs, ways};
 use tokio::time::advance;
 
 #[test]
@@ -77,14 +77,12 @@ fn the_rate_is_unknown_below_min_calls_which_a_small_window_lowers() {
 
 #[test]
 fn a_success_admitted_before_the_failures_trips_the_circuit_with_nobody_looking() {
-    let builder = cb_core::Breaker::builder("unwatched").failure_rate(50.0).min_calls(4);
-    let breaker = builder.build().unwrap();
-    let (sender, heard) = std::sync::mpsc::channel();
-    let _listener = breaker.subscribe(move |change| sender.send(change.to).unwrap());
-    cb_tests::play(&breaker, "S");
+    let breaker = Breaker::builder("unwatched").failure_rate(HALF).min_calls(4).build().unwrap();
+    let heard = Heard::from(&breaker);
+    play(&breaker, "S");
     let early = breaker.try_acquire().unwrap();
-    cb_tests::play(&breaker, "FF");
-    assert_eq!(heard.try_recv().ok(), None);
-    early.record(cb_core::Outcome::Success);
-    assert_eq!(heard.try_recv(), Ok(cb_core::State::Open));
+    play(&breaker, "FF");
+    assert!(heard.lines().is_empty());
+    early.record(Outcome::Success);
+    assert_eq!(heard.lines(), [format!("closed>open {}", Reason::FailureRate)]);
 }

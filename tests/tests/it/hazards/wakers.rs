@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Wake, Waker};
 
-use cb_core::{Breaker, Outcome, Policy};
+use cb_core::{Breaker, Outcome, Overrides, Policy, registry};
 use cb_tests::{Error, Heard, paused, play, poll, secs};
 
 /// A waker that panics, with a payload that panics too when it is dropped.
@@ -55,6 +55,21 @@ fn a_broken_waker_in_the_queue_is_given_its_place_all_the_same() {
         let mut queued = pin!(breaker.call_async(async { Ok::<_, Error>(7) }));
         assert!(queued.as_mut().poll(&mut Context::from_waker(&broken_waker())).is_pending());
         place.record(Outcome::Success);
+        assert_eq!(poll(queued), Ok(7).into());
+    });
+}
+
+#[test]
+fn a_broken_waker_in_the_queue_does_not_break_an_operators_change() {
+    paused(async {
+        let builder = Breaker::builder("wakers").max_concurrent(1).max_wait(secs(9));
+        let breaker = builder.register().unwrap();
+        let _place = breaker.try_acquire().unwrap();
+        let mut queued = pin!(breaker.call_async(async { Ok::<_, Error>(7) }));
+        assert!(queued.as_mut().poll(&mut Context::from_waker(&broken_waker())).is_pending());
+        let wider = Overrides::from_vars("CB_", [("CB_WAKERS_MAX_CONCURRENT", "2")]).unwrap();
+        registry().apply(wider).unwrap();
+        assert_eq!(breaker.snapshot().settings.max_concurrent, Some(2));
         assert_eq!(poll(queued), Ok(7).into());
     });
 }

@@ -1,35 +1,35 @@
-//! Every library behind one shape, through its own async API.
-
-mod cb;
-mod failsafe;
-mod recloser;
-mod seatbelt;
-mod tower_resilience;
+//! Every library behind one shape, each called through its own async API.
 
 use std::pin::Pin;
+use std::rc::Rc;
 use std::task::{Context, Poll};
-use std::time::Duration;
 
+use cb_core::Breaker;
+use cb_core::testing::sandbox;
+
+use crate::clock::Seconds;
 use crate::options::{Knob, Options};
 
-pub use cb::CB;
+/// The name of cb's breaker in its run's registry.
+pub const BREAKER: &str = "lab";
 
-pub const PEERS: [&Library; 4] = [
-    &failsafe::FAILSAFE,
-    &recloser::RECLOSER,
-    &seatbelt::SEATBELT,
-    &tower_resilience::TOWER_RESILIENCE,
-];
-
-pub fn tunable() -> impl Iterator<Item = &'static Library> {
-    PEERS.into_iter().chain([&CB])
-}
+pub const CB: Library = Library {
+    name: "cb",
+    knobs: &[],
+    build: |_| {
+        let sandbox = sandbox();
+        let breaker = Rc::new(Breaker::builder(BREAKER).register().expect("it has no options"));
+        Box::new(move |reply| {
+            let (_lasts_for_the_run, breaker) = (&sandbox, Rc::clone(&breaker));
+            flight(async move { breaker.call_async(reply).await })
+        })
+    },
+};
 
 pub const NO_BREAKER: Library =
-    Library { name: "no breaker", knobs: &[], build: |_| Box::new(|reply| flight(reply)) };
+    Library { name: "no-breaker", knobs: &[], build: |_| Box::new(flight) };
 
-/// Knows the dependency's state at every instant, but not the luck of a call. No breaker can expect
-/// to lose fewer calls.
+/// Knows the dependency's state at every instant, but not which call will fail by chance.
 pub const IDEAL: Library = Library {
     name: "ideal",
     knobs: &[],
@@ -44,15 +44,8 @@ pub type Guard = Box<dyn Fn(Reply) -> Flight>;
 
 pub struct Library {
     pub name: &'static str,
-    /// Its options, each set to the best value found.
     pub knobs: &'static [Knob],
     pub build: fn(&Options) -> Guard,
-}
-
-impl Library {
-    pub fn tuned(&'static self) -> Contender {
-        Contender { library: self, options: Options(self.knobs.to_vec()) }
-    }
 }
 
 /// A library with one configuration.
@@ -63,14 +56,19 @@ pub struct Contender {
 }
 
 impl Contender {
+    pub fn bare(library: &'static Library) -> Self {
+        Self { library, options: Options::default() }
+    }
+
     pub fn guard(&self) -> Guard {
         (self.library.build)(&self.options)
     }
 
-    /// The lab applies this itself, inside the breaker, so that libraries with no timeout of their
-    /// own have one too.
-    pub fn timeout(&self) -> Option<Duration> {
-        self.options.0.first().and_then(|_| self.options.time_if_on("timeout"))
+    /// A rival may add a shorter timeout than the service's, which the lab applies inside it.
+    /// Without one, most could not see a call that its caller drops.
+    pub fn timeout(&self) -> Option<Seconds> {
+        self.library.knobs.first()?;
+        Some(self.options.time_if_on("timeout")?.as_secs_f64())
     }
 }
 
@@ -99,13 +97,8 @@ impl Future for Reply {
     }
 }
 
-fn flight(call: impl Future + 'static) -> Flight {
+pub fn flight(call: impl Future + 'static) -> Flight {
     Box::pin(async {
         call.await;
     })
-}
-
-/// `first`, doubled `times` times, but no further than `max`. A lower `max` keeps it constant.
-fn doubled(first: Duration, times: u32, max: Duration) -> Duration {
-    first.saturating_mul(2_u32.saturating_pow(times)).min(max).max(first)
 }

@@ -14,7 +14,7 @@ fn main() {
 
     let streak = || Breaker::builder("sized");
     let counted = || streak().failure_rate(50.0);
-    let timed = || counted().window(Duration::from_mins(1));
+    let timed = || counted().window(Duration::from_secs(60));
     println!("\n| Breaker | Bytes |\n|---|--:|");
     for (name, builder) in
         [("streak", streak()), ("window of 100", counted()), ("time window", timed())]

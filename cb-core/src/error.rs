@@ -1,10 +1,13 @@
 //! What a caller sees when the breaker, not the dependency, ends a call.
 
+use std::any::Any;
+use std::error::Error;
 use std::time::Duration;
 use std::{fmt, io};
 
-use crate::circuit::nanos;
-use crate::name::Name;
+use smol_str::SmolStr;
+
+use crate::breaker::Core;
 
 /// Why the breaker ended a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -12,18 +15,29 @@ use crate::name::Name;
 pub enum ErrorKind {
     /// The circuit refused the call: it is open, out of probe slots or ramping up.
     Open,
+    /// The `rate_limit` had no room for the call.
+    RateLimited,
     /// The bulkhead had no place for the call.
     Saturated,
-    /// The body ran past its `timeout` or `deadline`. It may have had its effect.
+    /// The body ran past its `timeout`, `deadline` or `idle_timeout`. It may have had its effect.
     TimedOut,
     /// `classify` called an `Ok` a failure. Only `retry_if` and fallbacks see this.
     Unhealthy,
+}
+
+impl ErrorKind {
+    /// Whether a breaker refused a call, which says nothing about any dependency.
+    #[must_use]
+    pub const fn is_refusal(self) -> bool {
+        matches!(self, Self::Open | Self::RateLimited | Self::Saturated)
+    }
 }
 
 impl fmt::Display for ErrorKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Open => "the circuit is open",
+            Self::RateLimited => "the rate limit is reached",
             Self::Saturated => "too many calls are in flight",
             Self::TimedOut => "the call timed out",
             Self::Unhealthy => "the result was classed as a failure",
@@ -32,32 +46,37 @@ impl fmt::Display for ErrorKind {
 }
 
 /// A call that the breaker refused or cut short. Making or cloning one allocates nothing.
-#[derive(Clone, PartialEq, Eq, thiserror::Error)]
-#[error("breaker `{}`: {}", self.name(), self.kind())]
-#[non_exhaustive]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct BreakerError {
-    name: Name,
-    /// The hint in nanoseconds, or 0, above two bits of kind. Whole words are the cheapest to return.
-    detail: u64,
+    name: SmolStr,
+    key: Option<SmolStr>,
+    kind: ErrorKind,
+    /// Zero if there is no hint.
+    retry_after: Duration,
+    /// Whether a protected body, which had run, passed it on.
+    is_passed_on: bool,
 }
 
 impl BreakerError {
-    const KINDS: [ErrorKind; 4] =
-        [ErrorKind::Open, ErrorKind::Saturated, ErrorKind::TimedOut, ErrorKind::Unhealthy];
-
-    pub(crate) fn new(name: Name, kind: ErrorKind, retry_after: Option<Duration>) -> Self {
-        Self::with_nanos(name, kind, retry_after.map_or(0, nanos))
+    #[inline]
+    pub(crate) fn new(core: &Core, kind: ErrorKind, retry_after: Option<Duration>) -> Self {
+        Self {
+            name: core.family.name.clone(),
+            key: core.key.clone(),
+            kind,
+            retry_after: retry_after.unwrap_or_default(),
+            is_passed_on: false,
+        }
     }
 
-    #[inline]
-    pub(crate) fn with_nanos(name: Name, kind: ErrorKind, retry_after: u64) -> Self {
-        Self { name, detail: retry_after.min(u64::MAX >> 2) << 2 | kind as u64 }
+    pub(crate) fn pass_on(&mut self) {
+        self.is_passed_on = true;
     }
 
     /// Why the call ended.
     #[must_use]
     pub fn kind(&self) -> ErrorKind {
-        Self::KINDS[(self.detail & 3) as usize]
+        self.kind
     }
 
     /// The breaker's name.
@@ -66,27 +85,36 @@ impl BreakerError {
         &self.name
     }
 
-    /// Whether the breaker called [`name`](Self::name) refused its call, so that its body never ran.
+    /// The breaker's key, if it is keyed.
+    #[must_use]
+    pub fn key(&self) -> Option<&str> {
+        self.key.as_deref()
+    }
+
+    /// Whether the call was refused, so that its body never ran.
     ///
-    /// A body that has run can pass on the rejection of a call that it made. Check the name before
-    /// you take a function's work for undone.
+    /// It is false once a body that has run passes the error on as a `BreakerError` or a
+    /// [`CallError`]. Inside an error type of your own it can't be reached, so check the
+    /// [`name`](Self::name) there before you take a function's work for undone.
     #[must_use]
     pub fn is_rejection(&self) -> bool {
-        matches!(self.kind(), ErrorKind::Open | ErrorKind::Saturated)
+        self.kind.is_refusal() && !self.is_passed_on
     }
 
     /// How long to wait before calling again. Every rejection has a hint above zero.
     #[must_use]
     pub fn retry_after(&self) -> Option<Duration> {
-        Some(Duration::from_nanos(self.detail >> 2)).filter(|hint| !hint.is_zero())
+        Some(self.retry_after).filter(|hint| !hint.is_zero())
     }
 }
 
-impl fmt::Debug for BreakerError {
+impl fmt::Display for BreakerError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("BreakerError");
-        fields.field("name", &self.name).field("kind", &self.kind());
-        fields.field("retry_after", &self.retry_after()).finish_non_exhaustive()
+        write!(f, "breaker `{}`", self.name)?;
+        if let Some(key) = &self.key {
+            write!(f, ", key `{}`", key.escape_debug())?;
+        }
+        write!(f, ": {}", self.kind)
     }
 }
 
@@ -94,6 +122,7 @@ impl From<BreakerError> for io::Error {
     fn from(error: BreakerError) -> Self {
         let kind = match error.kind() {
             ErrorKind::Open => io::ErrorKind::ConnectionRefused,
+            ErrorKind::RateLimited => io::ErrorKind::QuotaExceeded,
             ErrorKind::Saturated => io::ErrorKind::ResourceBusy,
             ErrorKind::TimedOut => io::ErrorKind::TimedOut,
             ErrorKind::Unhealthy => io::ErrorKind::Other,
@@ -122,13 +151,11 @@ impl From<BreakerError> for String {
 ///
 /// assert!(matches!(parse("x"), Err(CallError::Inner(_))));
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CallError<E> {
     /// The breaker refused the call or cut it short.
-    #[error(transparent)]
     Breaker(BreakerError),
     /// The body ran and returned this error.
-    #[error(transparent)]
     Inner(E),
 }
 
@@ -146,6 +173,17 @@ impl<E> CallError<E> {
         match self {
             Self::Breaker(_) => None,
             Self::Inner(error) => Some(error),
+        }
+    }
+
+    /// The body's error, or the breaker's in the same type.
+    pub fn flatten(self) -> E
+    where
+        E: From<BreakerError>,
+    {
+        match self {
+            Self::Breaker(error) => error.into(),
+            Self::Inner(error) => error,
         }
     }
 
@@ -167,6 +205,32 @@ impl<E> CallError<E> {
     /// [`BreakerError::retry_after`], or `None` for the body's own error.
     pub fn retry_after(&self) -> Option<Duration> {
         self.breaker_error().and_then(BreakerError::retry_after)
+    }
+}
+
+impl<E: fmt::Display> fmt::Display for CallError<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Breaker(error) => error.fmt(f),
+            Self::Inner(error) => error.fmt(f),
+        }
+    }
+}
+
+/// `E` need not be an `Error`, so that `?` works when it is `anyhow::Error` or a `Box<dyn Error>`.
+impl<E: fmt::Debug + fmt::Display + 'static> Error for CallError<E> {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        match self {
+            Self::Breaker(error) => Some(error),
+            Self::Inner(error) => {
+                let error: &dyn Any = error;
+                let boxed = error.downcast_ref::<Box<dyn Error + Send + Sync>>();
+                boxed.map_or_else(
+                    || error.downcast_ref::<io::Error>()?.source(),
+                    |boxed| boxed.source(),
+                )
+            }
+        }
     }
 }
 

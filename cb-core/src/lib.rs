@@ -26,42 +26,40 @@
 //! - [`Breaker`], [`Permit`] and [`Policy`] do the same without the attribute.
 //! - [`registry()`] finds breakers by name, for [`Snapshot`]s, [`Mode`]s and listeners.
 
-#![cfg_attr(
-    not(debug_assertions),
-    expect(
-        clippy::inline_always,
-        reason = "a call's state stays in registers only if every one of its steps is inlined; \
-                  a debug build would gain nothing, and take twice as long"
-    )
-)]
-
-mod aside;
-mod breaker;
-mod circuit;
-pub mod driver;
-mod error;
 #[doc(hidden)]
-pub mod expansion;
+pub mod __private;
+mod admission;
+mod breaker;
+pub mod call;
+mod circuit;
+mod config;
+mod contain;
+mod error;
+pub mod fleet;
+mod keys;
+mod log;
 #[cfg(any(feature = "metrics", feature = "prometheus"))]
 mod metrics;
-mod name;
-mod overrides;
+mod policy;
 mod registry;
-mod settings;
 #[cfg(feature = "test-util")]
 pub mod testing;
+mod timer;
 
-pub use breaker::fleet::{FleetError, Sharing};
-pub use breaker::{Breaker, Snapshot, Subscription, Transition, fleet};
+pub use breaker::{Breaker, Snapshot, Subscription, Transition};
+pub use call::{Permit, ProtectedStream};
 #[doc = include_str!("attribute/overview.md")]
 #[doc = include_str!("attribute/circuit.md")]
 #[doc = include_str!("attribute/calls.md")]
 pub use cb_macros::circuit_breaker;
 pub use circuit::{Mode, Outcome, Reason, State, Transitions};
-pub use driver::{FallbackOn, Permit, Policy, PolicyBuilder};
+pub use config::overrides::{Origin, Overrides};
+pub use config::{
+    ConfigError, Hedge, Percentage, Place, RetryCounts, Setting, Settings, Value, Window,
+};
 pub use error::{BreakerError, CallError, ErrorKind};
+pub use fleet::{FleetError, Sharing};
 #[cfg(any(feature = "metrics", feature = "prometheus"))]
 pub use metrics::Metrics;
-pub use overrides::{Origin, Overrides};
+pub use policy::{AnyValue, Classifies, FallbackOn, Policy, PolicyBuilder};
 pub use registry::{Builder, Description, Function, InForce, Registry, Source, registry};
-pub use settings::{ConfigError, Place, RetryCounts, Setting, Settings, Value, Window};

@@ -65,8 +65,8 @@ impl Sandbox {
     pub fn advance(&self, by: Duration) {
         self.clock.advance(by);
         for breaker in self.registry.breakers() {
-            breaker.shell().refresh();
-            breaker.keyed_breakers().for_each(|keyed| keyed.shell().refresh());
+            breaker.core().refresh();
+            breaker.keyed_breakers().for_each(|keyed| keyed.core().refresh());
         }
     }
 

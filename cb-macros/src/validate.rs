@@ -15,6 +15,23 @@ const NEEDS: &[(&str, &str, &str)] = &[
 ];
 
 pub fn validate(options: &Options, function: &Function) -> syn::Result<()> {
+    among_options(options)?;
+    beside_signature(options, function)?;
+    beside_arguments(options, function)
+}
+
+fn among_options(options: &Options) -> syn::Result<()> {
+    if let Some(skip) = options.name("skip") {
+        let problem = "`skip` is for a method whose `impl` block has `#[circuit_breaker]`: remove the attribute";
+        return Err(Error::new(skip.span(), problem));
+    }
+    if let Some(option) = options.displaced_by_policy().filter(|_| options.has("policy")) {
+        let problem = format!(
+            "`policy` supplies the breaker and the function options, so `{option}` cannot stand beside it: \
+             set that on the policy or its breaker"
+        );
+        return Err(Error::new(option.span(), problem));
+    }
     for (option, needed, fix) in NEEDS {
         if let Some(name) = options.name(option)
             && !options.has(needed)
@@ -30,6 +47,34 @@ pub fn validate(options: &Options, function: &Function) -> syn::Result<()> {
             "`classify` replaces `is_failure`: keep only one of them",
         ));
     }
+    Ok(())
+}
+
+fn beside_signature(options: &Options, function: &Function) -> syn::Result<()> {
+    if let Some(hedge) = options.name("hedge") {
+        if !function.is_async() {
+            let problem = "`hedge` needs an async function, to run two attempts at once: make it `async`, or use `retries`";
+            return Err(Error::new(hedge.span(), problem));
+        }
+        if function.borrows_mutably() {
+            let problem = "`hedge` runs two attempts at once, which cannot share a `&mut` argument: take `&` instead";
+            return Err(Error::new(hedge.span(), problem));
+        }
+    }
+    if let Some(option) = options.first_of(&["idle_timeout", "stream"]) {
+        if function.stream.is_none() && options.judges_streams() {
+            let problem = format!(
+                "`{option}` needs a function that returns `Result<S, E>`, where `S` is written `impl Stream`, \
+                 `BoxStream` or `Pin<Box<dyn Stream>>` and its items are `Result`s: write it so, or use `call_stream`"
+            );
+            return Err(Error::new(option.span(), problem));
+        }
+        if option == "idle_timeout" && !options.judges_streams() {
+            let problem =
+                "with `stream = false` nothing watches the stream: remove that, or `idle_timeout`";
+            return Err(Error::new(option.span(), problem));
+        }
+    }
     if let Some(limit) = options.time_limit()
         && !function.is_async()
     {
@@ -39,14 +84,20 @@ pub fn validate(options: &Options, function: &Function) -> syn::Result<()> {
         );
         return Err(Error::new(limit.span(), problem));
     }
-    if options.has("retries")
+    if let Some(option) = options.first_of(&["retries", "policy"])
         && function.borrows_mutably()
         && let Some(borrow) = mutable_borrow(&function.output)
     {
-        let problem = "with `retries`, the result cannot borrow from a `&mut` argument, which the \
-                       next attempt needs: return an owned value or an index";
+        let problem = format!(
+            "with `{option}`, the result cannot borrow from a `&mut` argument, which the \
+                       next attempt needs: return an owned value or an index"
+        );
         return Err(Error::new_spanned(borrow, problem));
     }
+    Ok(())
+}
+
+fn beside_arguments(options: &Options, function: &Function) -> syn::Result<()> {
     let arguments = function.arguments();
     for (option, value) in options.constants() {
         if let Some(problem) = not_constant(option, value, function, &arguments) {
@@ -79,7 +130,7 @@ fn not_constant(
         let fix = if option == "name" {
             "for one breaker per value, give a fixed name and `key = ..`"
         } else {
-            "use a `const`, or set it at run time with `Breaker::builder` or `Policy::builder`"
+            "use a `const`, or build a `Policy` at run time and write `policy = ..`"
         };
         return Some(format!("`{option}` is fixed at compile time: {fix}"));
     };

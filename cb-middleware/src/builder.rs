@@ -1,191 +1,201 @@
 //! The options that the layer and the middleware share.
 
 use std::borrow::Cow;
-use std::convert::identity;
-use std::marker::PhantomData;
+use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
-use cb_core::driver::{Attempts, Call, Limits, Plan, Retries};
+use cb_core::call::{Call, Plan};
 use cb_core::{
-    Breaker, BreakerError, CallError, ConfigError, Outcome, Policy, PolicyBuilder, RetryCounts,
+    Breaker, BreakerError, CallError, ConfigError, Hedge, Outcome, Policy, PolicyBuilder,
+    RetryCounts,
 };
 
-#[cfg(feature = "http")]
-use crate::http::PerHost;
-use crate::rules::{
-    ClassifyWith, EveryFailure, Key, KeyWith, NoFallback, OnFailure, OnRejection, Rekey, Timed,
-    Unkeyed, Untimed,
-};
+use crate::rules::{Fallback, Replay, Rules};
 
 /// Builds a `BreakerLayer` or a `BreakerMiddleware`: start from one of those.
 ///
-/// `W` is what it builds. The other parameters are the [rules](crate::rules) chosen so far.
-#[derive(Clone, Debug)]
+/// `W` says what it builds, for a service from `Request` to `Result<T, E>`. All four are inferred.
 #[must_use]
-pub struct Builder<W, C, L = Untimed, K = Unkeyed, F = NoFallback> {
-    policy: PolicyBuilder<EveryFailure, EveryFailure, L>,
-    retries: Option<u32>,
-    classify: C,
-    key: K,
-    fallback: F,
-    builds: PhantomData<W>,
+pub struct Builder<W, Request, T, E> {
+    pub(crate) builds: W,
+    policy: PolicyBuilder<()>,
+    pub(crate) key: Option<Key<Request>>,
+    pub(crate) rules: Rules<Request, T, E>,
 }
+
+/// Picks a request's breaker, under the name of the one that it is given.
+pub(crate) type Key<Request> = Arc<dyn Fn(&Breaker, &Request) -> Breaker + Send + Sync>;
 
 /// What a builder has settled.
-#[derive(Clone, Debug)]
-pub(crate) struct Protection<C, K, F> {
+pub(crate) struct Protection<Request, T, E> {
     pub(crate) breaker: Breaker,
     plan: Plan,
-    pub(crate) classify: C,
-    key: K,
-    pub(crate) fallback: F,
+    pub(crate) key: Option<Key<Request>>,
+    pub(crate) rules: Rules<Request, T, E>,
 }
 
-impl<C, K> Protection<C, K, NoFallback> {
-    pub(crate) fn new(breaker: Breaker, classify: C, key: K) -> Self {
-        Self { breaker, plan: Plan::NONE, classify, key, fallback: NoFallback }
+impl<Request, T, E> Protection<Request, T, E> {
+    pub(crate) fn new(breaker: Breaker, key: Option<Key<Request>>) -> Self {
+        Self { breaker, plan: Plan::NONE, key, rules: Rules::default() }
     }
-}
 
-impl<C, K, F> Protection<C, K, F> {
     /// Starts the call for `request`, and with it the deadline.
     #[inline]
-    pub(crate) fn call<Request, L: Limits, R: Retries + From<Plan>>(
-        &self,
-        request: &Request,
-    ) -> Call<Breaker, L, R>
-    where
-        K: Key<Request>,
-    {
-        Call::planned(self.key.select(&self.breaker, request), self.plan)
+    pub(crate) fn call(&self, request: &Request) -> Call<'static> {
+        let breaker = self
+            .key
+            .as_ref()
+            .map_or_else(|| self.breaker.clone(), |key| key(&self.breaker, request));
+        Call::owning(breaker, &self.plan)
     }
 }
 
-impl<W, C, K> Builder<W, C, Untimed, K> {
-    pub(crate) fn new(breaker: Breaker, classify: C, key: K) -> Self {
-        let policy = Policy::builder(breaker);
-        Self { policy, retries: None, classify, key, fallback: NoFallback, builds: PhantomData }
+impl<W, Request, T, E> Builder<W, Request, T, E> {
+    pub(crate) fn new(builds: W, breaker: Breaker, key: Option<Key<Request>>) -> Self {
+        Self { builds, policy: Policy::builder(breaker), key, rules: Rules::default() }
     }
-}
 
-impl<W, C, L: Limits, K, F> Builder<W, C, L, K, F> {
     /// Limits each attempt, up to the response's head. Running out is a failure.
-    pub fn timeout(self, timeout: Duration) -> Builder<W, C, Timed, K, F> {
-        self.with_policy(|policy| policy.timeout(timeout))
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { policy: self.policy.timeout(timeout), ..self }
     }
 
     /// Limits the whole call, with its queueing, retries and backoff.
-    pub fn deadline(self, deadline: Duration) -> Builder<W, C, Timed, K, F> {
-        self.with_policy(|policy| policy.deadline(deadline))
+    pub fn deadline(self, deadline: Duration) -> Self {
+        Self { policy: self.policy.deadline(deadline), ..self }
+    }
+
+    /// Further attempts after a failure, for requests that are safe to [replay](Replay). Default: none.
+    pub fn retries(mut self, retries: u32) -> Self
+    where
+        Request: Replay,
+    {
+        self.rules.replay = Some(Request::replay);
+        Self { policy: self.policy.retries(retries), ..self }
+    }
+
+    /// Sends a request that is safe to [replay](Replay) once more, if it has no answer after this long.
+    pub fn hedge(mut self, delay: impl Into<Hedge>) -> Self
+    where
+        Request: Replay,
+    {
+        self.rules.replay = Some(Request::replay);
+        Self { policy: self.policy.hedge(delay), ..self }
     }
 
     /// The wait before the first retry, which doubles for each later one. Default: 100 ms.
     pub fn backoff(self, backoff: Duration) -> Self {
-        self.with_policy(|policy| policy.backoff(backoff))
+        Self { policy: self.policy.backoff(backoff), ..self }
     }
 
     /// The longest wait before a retry. A longer `Retry-After` ends the retries. Default: 10 s.
     pub fn max_backoff(self, max_backoff: Duration) -> Self {
-        self.with_policy(|policy| policy.max_backoff(max_backoff))
+        Self { policy: self.policy.max_backoff(max_backoff), ..self }
     }
 
     /// Which attempts feed the circuit. Default: all.
     pub fn retry_counts(self, counts: RetryCounts) -> Self {
-        self.with_policy(|policy| policy.retry_counts(counts))
+        Self { policy: self.policy.retry_counts(counts), ..self }
     }
 
     /// Classes every result with `classify`. A timeout stays a failure.
-    pub fn classify<T, E, G>(self, classify: G) -> Builder<W, ClassifyWith<G>, L, K, F>
-    where
-        G: Fn(&Result<T, E>) -> Outcome,
-    {
-        self.with_rules(|_, key, fallback| (ClassifyWith(classify), key, fallback))
+    pub fn classify(
+        mut self,
+        classify: impl Fn(&Result<T, E>) -> Outcome + Send + Sync + 'static,
+    ) -> Self {
+        self.rules.classify = Some(Arc::new(classify));
+        self
     }
 
     /// Gives each value of `key` a breaker of its own, under this one's name.
     ///
     /// Keys appear in logs and metrics, so take no secret for one.
-    pub fn key<Request, G>(self, key: G) -> Builder<W, C, L, KeyWith<G>, F>
-    where
-        G: Fn(&Request) -> Cow<'_, str>,
-        K: Rekey,
-    {
-        self.with_key(KeyWith(key))
+    pub fn key(mut self, key: impl Fn(&Request) -> Cow<'_, str> + Send + Sync + 'static) -> Self {
+        self.key = Some(Arc::new(move |breaker, request| breaker.keyed(&key(request))));
+        self
     }
 
     /// Gives each `host:port` a breaker of its own, under this one's name.
     #[cfg(feature = "http")]
-    pub fn per_host(self) -> Builder<W, C, L, PerHost, F>
+    pub fn per_host(mut self) -> Self
     where
-        K: Rekey,
+        Request: crate::http::HttpRequest + 'static,
     {
-        self.with_key(PerHost)
+        self.key = Some(Arc::new(crate::http::per_host));
+        self
     }
 
-    pub(crate) fn with_retries<V>(self, retries: u32) -> Builder<V, C, L, K, F> {
-        Self { retries: Some(retries), ..self }.with_policy(identity)
-    }
-
-    pub(crate) fn with_key<J>(self, key: J) -> Builder<W, C, L, J, F> {
-        self.with_rules(|classify, _, fallback| (classify, key, fallback))
-    }
-
-    pub(crate) fn with_policy<V, M>(
-        self,
-        change: impl FnOnce(
-            PolicyBuilder<EveryFailure, EveryFailure, L>,
-        ) -> PolicyBuilder<EveryFailure, EveryFailure, M>,
-    ) -> Builder<V, C, M, K, F> {
-        let Self { policy, retries, classify, key, fallback, .. } = self;
-        Builder { policy: change(policy), retries, classify, key, fallback, builds: PhantomData }
-    }
-
-    fn with_rules<D, J, G>(
-        self,
-        change: impl FnOnce(C, K, F) -> (D, J, G),
-    ) -> Builder<W, D, L, J, G> {
-        let (classify, key, fallback) = change(self.classify, self.key, self.fallback);
-        Builder {
-            policy: self.policy,
-            retries: self.retries,
-            classify,
-            key,
-            fallback,
-            builds: PhantomData,
-        }
-    }
-
-    pub(crate) fn finish(self) -> Result<Protection<C, K, F>, ConfigError> {
-        let Self { policy, retries, classify, key, fallback, .. } = self;
-        let (breaker, plan) = match retries {
-            Some(retries) => parts(&policy.retries(retries).build()?),
-            None => parts(&policy.build()?),
-        };
-        Ok(Protection { breaker, plan, classify, key, fallback })
-    }
-}
-
-impl<W, C, L: Limits, K> Builder<W, C, L, K> {
     /// Answers a rejected request, which was never sent, with `fallback`.
-    pub fn fallback<Request, T, E, G>(self, fallback: G) -> Builder<W, C, L, K, OnRejection<G>>
-    where
-        G: Fn(BreakerError, Request) -> Result<T, E>,
-    {
-        self.with_rules(|classify, key, _| (classify, key, OnRejection(fallback)))
+    pub fn fallback(
+        mut self,
+        fallback: impl Fn(BreakerError, Request) -> Result<T, E> + Send + Sync + 'static,
+    ) -> Self {
+        self.rules.fallback = Some(Fallback::OnRejection(Arc::new(fallback)));
+        self
     }
 
     /// Answers with `fallback` after a rejection, and also when the last attempt failed or timed
     /// out. The request may then have had its effect.
-    pub fn fallback_on_failure<T, E, G>(self, fallback: G) -> Builder<W, C, L, K, OnFailure<G>>
-    where
-        G: Fn(CallError<E>) -> Result<T, E>,
-    {
-        self.with_rules(|classify, key, _| (classify, key, OnFailure(fallback)))
+    pub fn fallback_on_failure(
+        mut self,
+        fallback: impl Fn(CallError<E>) -> Result<T, E> + Send + Sync + 'static,
+    ) -> Self {
+        self.rules.fallback = Some(Fallback::OnFailure(Arc::new(fallback)));
+        self
+    }
+
+    #[cfg(feature = "tower")]
+    pub(crate) fn building<V>(self, builds: V) -> Builder<V, Request, T, E> {
+        Builder { builds, policy: self.policy, key: self.key, rules: self.rules }
+    }
+
+    pub(crate) fn finish(self) -> Result<Protection<Request, T, E>, ConfigError> {
+        let policy = self.policy.build()?;
+        Ok(Protection {
+            breaker: policy.breaker().clone(),
+            plan: *policy.plan(),
+            key: self.key,
+            rules: self.rules,
+        })
     }
 }
 
-fn parts<L: Limits>(
-    policy: &Policy<EveryFailure, EveryFailure, L, impl Attempts>,
-) -> (Breaker, Plan) {
-    (policy.breaker().clone(), *policy.plan())
+impl<W: Clone, Request, T, E> Clone for Builder<W, Request, T, E> {
+    fn clone(&self) -> Self {
+        let Self { builds, policy, key, rules } = self;
+        Self {
+            builds: builds.clone(),
+            policy: policy.clone(),
+            key: key.clone(),
+            rules: rules.clone(),
+        }
+    }
+}
+
+impl<W, Request, T, E> fmt::Debug for Builder<W, Request, T, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Builder").field(&self.policy).finish()
+    }
+}
+
+impl<Request, T, E> Clone for Protection<Request, T, E> {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self {
+            breaker: self.breaker.clone(),
+            plan: self.plan,
+            key: self.key.clone(),
+            rules: self.rules.clone(),
+        }
+    }
+}
+
+impl<Request, T, E> fmt::Debug for Protection<Request, T, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Protection")
+            .field("breaker", &self.breaker)
+            .field("plan", &self.plan)
+            .finish_non_exhaustive()
+    }
 }

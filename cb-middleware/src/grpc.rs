@@ -14,9 +14,9 @@ use http::HeaderMap;
 use tonic::metadata::MetadataValue;
 use tonic::{Code, Status};
 
+use crate::http::classify_head;
 use crate::http::retry_after::whole_number;
-use crate::http::{HttpResponse, classify_head};
-use crate::rules::{Classify, Errors};
+use crate::layer::{BreakerService, Protocol, Sealed};
 
 const PUSHBACK: &str = "grpc-retry-pushback-ms";
 
@@ -96,9 +96,16 @@ fn is_timeout(message: &[u8]) -> bool {
 #[derive(Clone, Copy, Debug)]
 pub struct Grpc;
 
-impl<T: HttpResponse, E> Classify<T, E> for Grpc {
+/// A tonic channel or server behind [`BreakerLayer::grpc`](crate::BreakerLayer::grpc), whatever its options.
+pub type GrpcBreaker<S> = BreakerService<S, http::Request<tonic::body::Body>, Grpc>;
+
+impl Sealed for Grpc {}
+
+impl<B: Default, E> Protocol<http::Response<B>, E> for Grpc {
+    type Error = E;
+
     #[inline]
-    fn classify(&self, result: &Result<T, E>) -> Outcome {
+    fn classify(result: &Result<http::Response<B>, E>) -> Outcome {
         let Ok(response) = result else { return Outcome::Failure };
         let headers = response.headers();
         let Some(code) = headers.get("grpc-status") else {
@@ -107,10 +114,6 @@ impl<T: HttpResponse, E> Classify<T, E> for Grpc {
         let timed_out = headers.get("grpc-message").is_some_and(|text| is_timeout(text.as_bytes()));
         classify_code(Code::from_bytes(code.as_bytes()), timed_out, headers)
     }
-}
-
-impl<B: Default, E> Errors<http::Response<B>, E> for Grpc {
-    type Error = E;
 
     fn report(error: BreakerError) -> Result<http::Response<B>, E> {
         Ok(error_status(&error).into_http())

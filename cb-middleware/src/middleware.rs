@@ -1,17 +1,18 @@
 //! The reqwest middleware.
 
-use std::marker::PhantomData;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use cb_core::driver::{Attempt, Call, Limits, Retry, Steps};
-use cb_core::{Breaker, BreakerError, CallError, ConfigError};
+use cb_core::call::{Run, Source};
+use cb_core::{Breaker, BreakerError, CallError, ConfigError, Outcome};
 use http::Extensions;
 use reqwest::{Request, Response};
 use reqwest_middleware::{Error, Middleware, Next};
 
-use crate::Builder;
-use crate::builder::Protection;
-use crate::http::{Http, PerHost};
-use crate::rules::{Classify, Fallback, Key, NoFallback, Replay, Unkeyed, Untimed};
+use crate::builder::{Builder, Protection};
+use crate::http::{classify, per_host};
+use crate::rules::Rules;
 
 /// Puts breakers in front of a reqwest client: by default, one for each host and port.
 ///
@@ -29,94 +30,93 @@ use crate::rules::{Classify, Fallback, Key, NoFallback, Replay, Unkeyed, Untimed
 /// # Ok::<(), cb_core::ConfigError>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct BreakerMiddleware<C = Http, L = Untimed, K = PerHost, F = NoFallback> {
-    protection: Protection<C, K, F>,
-    /// Whether `retries` was given. Without it no request is copied.
-    replays: bool,
-    limits: PhantomData<fn() -> L>,
-}
+pub struct BreakerMiddleware(Protection<Request, Response, Error>);
 
 impl BreakerMiddleware {
     /// A middleware with no options.
     #[must_use]
     pub fn new(breaker: Breaker) -> Self {
-        let protection = Protection::new(breaker, Http, PerHost);
-        Self { protection, replays: false, limits: PhantomData }
+        Self(Protection::new(breaker, Some(Arc::new(per_host))))
     }
 
     /// Starts a middleware with options.
-    pub fn builder(breaker: Breaker) -> Builder<Reqwest, Http, Untimed, PerHost> {
-        Builder::new(breaker, Http, PerHost)
+    pub fn builder(breaker: Breaker) -> Builder<Reqwest, Request, Response, Error> {
+        Builder::new(Reqwest, breaker, None).per_host()
     }
 }
 
-/// Marks a [`Builder`] of a [`BreakerMiddleware`], and whether that retries.
+/// Marks a [`Builder`] of a [`BreakerMiddleware`].
 #[derive(Clone, Copy, Debug)]
-pub struct Reqwest<const RETRIES: bool = false>;
+pub struct Reqwest;
 
-impl<const RETRIES: bool, C, L: Limits, K, F> Builder<Reqwest<RETRIES>, C, L, K, F> {
-    /// Further attempts after a failure, for requests that are safe to [replay](Replay).
-    /// Default: none.
-    pub fn retries(self, retries: u32) -> Builder<Reqwest<true>, C, L, K, F> {
-        self.with_retries(retries)
-    }
-
+impl Builder<Reqwest, Request, Response, Error> {
     /// Sends every request through the one breaker, whatever its host.
-    pub fn unkeyed(self) -> Builder<Reqwest<RETRIES>, C, L, Unkeyed, F> {
-        self.with_key(Unkeyed)
+    pub fn unkeyed(mut self) -> Self {
+        self.key = None;
+        self
     }
 
     /// Makes the middleware.
     ///
     /// # Errors
     /// A value is out of range, or does not fit another.
-    pub fn build(self) -> Result<BreakerMiddleware<C, L, K, F>, ConfigError> {
-        Ok(BreakerMiddleware { protection: self.finish()?, replays: RETRIES, limits: PhantomData })
+    pub fn build(self) -> Result<BreakerMiddleware, ConfigError> {
+        self.finish().map(BreakerMiddleware)
     }
 }
 
 #[async_trait::async_trait]
-impl<C, L, K, F> Middleware for BreakerMiddleware<C, L, K, F>
-where
-    C: Classify<Response, Error> + Send + Sync + 'static,
-    L: Limits<Expired: Send, Alarm: Send> + Send + 'static,
-    K: Key<Request> + Send + Sync + 'static,
-    F: Fallback<Request, Response, Error> + Send + Sync + 'static,
-{
+impl Middleware for BreakerMiddleware {
     async fn handle(
         &self,
-        mut request: Request,
+        request: Request,
         extensions: &mut Extensions,
         next: Next<'_>,
     ) -> Result<Response, Error> {
-        let Protection { classify, fallback, .. } = &self.protection;
-        let mut call: Call<_, L, Retry<Result<Response, Error>, _>> =
-            self.protection.call(&request);
-        let answer = loop {
-            if let (_, Err(rejection)) = (&mut call).admit().await {
-                break match call.last_failure() {
-                    Some(last) => fallback.attempted(&call, last),
-                    None => fallback.rejected(&call, rejection, request),
-                };
-            }
-            let spare = if self.replays { request.replay() } else { None };
-            let response = call.prepare(|| next.clone().run(request, extensions));
-            let (_, ended) = (&mut call).watch(response).await;
-            let attempt = Attempt::new(ended).classify(|result| classify.classify(result));
-            let last = match spare {
-                Some(spare) => {
-                    request = spare;
-                    let Some(last) = call.settle_or_retry(attempt, |_| true) else { continue };
-                    last
-                }
-                None => call.settle(attempt),
-            };
-            break fallback.attempted(&call, last);
-        };
-        answer.map_err(|error| match error {
+        let (mut call, rules) = (self.0.call(&request), &self.0.rules);
+        let extensions = Mutex::new(extensions);
+        let mut requests = Requests { rules, unsent: Some(request), extensions: &extensions, next };
+        let mut run = pin!(Run::new());
+        let last = poll_fn(|cx| run.as_mut().poll(&mut call, &mut requests, cx)).await.finish();
+        rules.answer(&call, last, &mut requests.unsent).map_err(|error| match error {
             CallError::Breaker(error) => Error::middleware(error),
             CallError::Inner(error) => error,
         })
+    }
+}
+
+/// What the attempts of one call need.
+struct Requests<'a, 'e> {
+    rules: &'a Rules<Request, Response, Error>,
+    unsent: Option<Request>,
+    /// Two attempts can be in flight, so each works on a copy, and puts that here when it ends.
+    extensions: &'a Mutex<&'e mut Extensions>,
+    next: Next<'a>,
+}
+
+impl<'a> Source for Requests<'a, '_> {
+    type Value = Response;
+    type Error = Error;
+    type Future = Pin<Box<dyn Future<Output = Result<Response, Error>> + Send + 'a>>;
+
+    fn start(&mut self, may_repeat: bool) -> Self::Future {
+        let request = self.rules.take_request(&mut self.unsent, may_repeat);
+        let (shared, next) = (self.extensions, self.next.clone());
+        let lock = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut extensions = lock().clone();
+        Box::pin(async move {
+            let result = next.run(request, &mut extensions).await;
+            **lock() = extensions;
+            result
+        })
+    }
+
+    fn classify(&self, result: &Result<Response, Error>) -> Outcome {
+        self.rules.classify.as_ref().map_or_else(|| classify(result), |classify| classify(result))
+    }
+
+    fn is_repeatable(&self) -> bool {
+        self.unsent.is_some()
     }
 }
 

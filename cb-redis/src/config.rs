@@ -32,7 +32,7 @@ impl Config {
             namespace,
             names: Vec::new(),
             breakers: Vec::new(),
-            idle: Duration::from_mins(10),
+            idle: Duration::from_secs(600),
         }
     }
 

@@ -1,8 +1,7 @@
 //! Runs one check through every way in: the attribute, `Policy` and `Breaker`, sync and async.
 
-use cb_core::driver::{Attempts, Classify, Limits, RetryIf, Untimed};
 use cb_core::testing::sandbox;
-use cb_core::{Breaker, ErrorKind, Outcome, Policy};
+use cb_core::{Breaker, Classifies, ErrorKind, Outcome, Policy};
 use futures::future::LocalBoxFuture;
 
 use crate::{Error, Script};
@@ -43,7 +42,7 @@ impl Way {
     }
 }
 
-/// A script's own letter, or `o` for open, `s` for saturated, `t` for timed out and `f` for the
+/// A script's own letter, or `o` for open, `r` for rate limited, `s` for saturated, `t` for timed out and `f` for the
 /// fallback's answer, which is 0.
 #[must_use]
 pub fn letter(answer: &Answer) -> char {
@@ -54,6 +53,7 @@ pub fn letter(answer: &Answer) -> char {
         Err(Error::Declined) => 'D',
         Err(Error::Breaker(error)) => match error.kind() {
             ErrorKind::Open => 'o',
+            ErrorKind::RateLimited => 'r',
             ErrorKind::Saturated => 's',
             ErrorKind::TimedOut => 't',
             _ => '?',
@@ -128,8 +128,8 @@ pub fn paused<T>(test: impl Future<Output = T>) -> T {
 }
 
 #[doc(hidden)]
-pub fn through_policy<C: Classify<usize, Error>, Q: RetryIf<Error>, A: Attempts>(
-    policy: &Policy<C, Q, Untimed, A>,
+pub fn through_policy<T: Classifies<usize> + ?Sized>(
+    policy: &Policy<Error, T>,
     script: &Script,
     fallback: Option<usize>,
 ) -> Answer {
@@ -140,13 +140,8 @@ pub fn through_policy<C: Classify<usize, Error>, Q: RetryIf<Error>, A: Attempts>
 }
 
 #[doc(hidden)]
-pub async fn through_timed_policy<
-    C: Classify<usize, Error>,
-    Q: RetryIf<Error>,
-    L: Limits,
-    A: Attempts,
->(
-    policy: &Policy<C, Q, L, A>,
+pub async fn through_timed_policy<T: Classifies<usize> + ?Sized>(
+    policy: &Policy<Error, T>,
     script: &Script,
     fallback: Option<usize>,
 ) -> Answer {

@@ -40,7 +40,11 @@ fn a_builder_may_repeat_a_names_settings_but_not_change_them() {
     let _sandbox = sandbox();
     let agreed = || Breaker::builder("agreed").threshold(2);
     agreed().register().unwrap();
-    agreed().cooldown(secs(30)).register().unwrap();
+    agreed().max_keys(10_000).register().unwrap();
+    assert!(
+        agreed().cooldown(secs(30)).register().is_err(),
+        "it would no longer recover by its own judgement"
+    );
     assert!(matches!(agreed().probes(2).register(), Err(ConfigError::Conflict { .. })));
     assert_eq!(snapshot("agreed").settings.probes, 1);
 }

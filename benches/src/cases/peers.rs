@@ -16,7 +16,7 @@ use tower_resilience_circuitbreaker::{CircuitBreakerError, CircuitBreakerLayer};
 use super::{Answer, Error};
 
 /// Long enough that no circuit recovers during a run.
-pub const COOLDOWN: Duration = Duration::from_hours(1);
+pub const COOLDOWN: Duration = Duration::from_secs(3600);
 
 /// The span of every time window.
 pub const WINDOW: Duration = Duration::from_secs(10);

@@ -122,6 +122,6 @@ async fn a_shared_breaker_shows_as_such_and_an_unconfirmed_action_fails_visibly(
 
     let refused = server.steer(force_open()).await;
     assert_eq!(refused.status(), 503);
-    assert!(refused.text().await.unwrap().contains("did not confirm"));
+    assert!(refused.text().await.unwrap().contains("not confirmed"));
     assert_eq!(db.state(), State::Closed);
 }

@@ -55,7 +55,7 @@ fn register(name: &str) -> Breaker {
     Breaker::builder(name).threshold(1).cooldown(HOUR).register().unwrap()
 }
 
-const HOUR: std::time::Duration = std::time::Duration::from_hours(1);
+const HOUR: std::time::Duration = std::time::Duration::from_secs(3600);
 
 fn trip(breaker: &Breaker) {
     breaker.try_acquire().unwrap().record(Outcome::Failure);

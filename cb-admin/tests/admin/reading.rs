@@ -100,7 +100,7 @@ async fn transitions_are_the_latest_thousand_newest_first() {
     assert_eq!(column(&all, "name").len(), 1000);
     assert_eq!(column(&all, "name")[..2], ["payments", "db"]);
     let at = humantime::parse_rfc3339(column(&all, "at")[0]).unwrap();
-    assert!(SystemTime::now().duration_since(at).unwrap() < Duration::from_mins(1));
+    assert!(SystemTime::now().duration_since(at).unwrap() < Duration::from_secs(60));
     let latest = server.json("/api/transitions?name=db&limit=2").await;
     assert_eq!(column(&latest, "reason"), ["reset", "consecutive_failures"]);
 }

@@ -1,128 +1,88 @@
-//! Letting a call in: past the gate or the circuit, and into the bulkhead.
+//! Asking the circuit whether an attempt may start. Nothing here counts a rejection.
 
 use std::time::Duration;
 
+use super::core::Core;
 use super::ledger::Ledger;
-use super::nesting::{self, Scope};
-use super::{Answer, Counter, Denial, Entrant, Shell, Ticket};
-use crate::{BreakerError, State};
+use super::ticket::{AttemptKind, CircuitRefusal, Ticket};
+use crate::circuit::{Admission, Mode, State};
 
-/// The least that a call turned away by a full bulkhead is told to wait.
-const SATURATED_HINT: Duration = Duration::from_millis(100);
-
-/// How long a would-be probe waits for its fleet's lease.
-const LEASE_WAIT: Duration = Duration::from_millis(50);
-
-impl Shell {
-    /// Admits a call that needs nothing but a look at the gate.
+impl Core {
     #[inline]
-    pub(crate) fn pass(&self) -> Option<Ticket> {
+    pub(crate) fn admit(&self, kind: AttemptKind) -> Result<Ticket, CircuitRefusal> {
         let word = self.gate.word();
-        if word.is_clear() {
-            return Some(Ticket::passed(word));
-        }
-        std::hint::cold_path();
-        None
-    }
-
-    /// Admits or rejects a first attempt that will not wait.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn admit_now(&self) -> Result<Ticket, BreakerError> {
-        if let Some(ticket) = self.pass() {
-            return Ok(ticket);
-        }
-        let answer = self.give_up(self.admit(Entrant::First));
-        answer.ticket().ok_or_else(|| self.rejection(answer))
-    }
-
-    /// Answers any call at once.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn admit(&self, entrant: Entrant) -> Answer {
-        if let Some(nanos_left) = self.gate.refusal(&self.clock)
-            && nesting::is_outside_all()
-        {
-            self.count(Counter::Rejected);
-            return Answer::denied_for(Denial::Open, nanos_left);
-        }
-        self.admit_unless_open(entrant)
-    }
-
-    #[inline(never)]
-    fn admit_unless_open(&self, entrant: Entrant) -> Answer {
-        let word = self.gate.word();
-        // The common case calls nothing, and so has no registers to save.
-        if nesting::is_outside_all()
-            && word.is_passing()
-            && (!word.has_bulkhead() || self.bulkhead.try_enter())
-        {
-            return Answer::passed(word);
-        }
-        self.admit_with_checks(entrant)
-    }
-
-    #[inline(never)]
-    fn admit_with_checks(&self, entrant: Entrant) -> Answer {
-        let word = self.gate.word();
-        if nesting::is_inside(self.address())
-            && (entrant == Entrant::First || self.state() == State::Closed)
-        {
-            return Answer::NESTED;
-        }
-        if word.has_bulkhead() && !self.bulkhead.try_enter() {
-            return self.deny_place(true);
-        }
-        // The place comes first, so that the circuit is asked only once, just before the body runs.
         if word.is_passing() {
-            Answer::passed(word)
-        } else {
-            self.ask_circuit(entrant, word.has_bulkhead())
+            return Ok(Ticket::passed(word));
+        }
+        match self.gate.refusal(&self.clock) {
+            Some(left) => Err(CircuitRefusal::Open(Duration::from_nanos(left))),
+            None => self.ask_circuit(kind),
         }
     }
 
-    #[inline(never)]
-    fn ask_circuit(&self, entrant: Entrant, has_place: bool) -> Answer {
-        let admitted = self.update(|ledger, now| {
-            let refuse = |retry_after| (Denial::Open, retry_after);
+    #[cold]
+    fn ask_circuit(&self, kind: AttemptKind) -> Result<Ticket, CircuitRefusal> {
+        self.update(|ledger, now| {
+            if kind == AttemptKind::Nested && ledger.circuit.state() != State::Open {
+                let admission = Admission { period: ledger.circuit.period(), probe: None };
+                return Ok(Ticket::checked(admission, None, true));
+            }
             if let Some(retry_after) = ledger.refusal(now) {
-                return Err(refuse(retry_after));
+                return Err(CircuitRefusal::Open(retry_after));
             }
             let Ledger { circuit, link, .. } = ledger;
-            if entrant == Entrant::Retry && circuit.state() != State::Closed {
-                return Err(refuse(circuit.settings().cooldown));
+            if kind == AttemptKind::Retry && circuit.state() != State::Closed {
+                return Err(CircuitRefusal::Open(circuit.settings().cooldown));
             }
             if link.as_mut().is_some_and(|link| link.ask(circuit)) {
-                return Err((Denial::Lease, LEASE_WAIT));
+                return Err(CircuitRefusal::AwaitingLease);
             }
-            let (admission, is_ramping) =
-                (circuit.admit(now).map_err(refuse)?, circuit.is_ramping());
+            let admission = circuit.admit(now).map_err(CircuitRefusal::Open)?;
+            let is_ramping = circuit.is_ramping();
             if let Some(link) = link {
                 link.spend_lease(admission);
             }
-            let answer = Answer::checked(admission, ledger.watch(admission.period, now));
-            Ok(answer.with_place(has_place).rationed(is_ramping))
-        });
-        admitted.unwrap_or_else(|(denial, time)| {
-            if has_place {
-                self.bulkhead.leave();
-            }
-            if denial == Denial::Lease {
-                Answer::denied(denial, time)
-            } else {
-                self.refuse(denial, time)
-            }
+            Ok(Ticket::checked(admission, ledger.watch(admission.period, now), is_ramping))
         })
     }
 
-    /// Queues for a place, then asks the circuit. Dropping the future leaves the queue.
-    pub(crate) async fn admit_in_turn(&self, entrant: Entrant) -> Answer {
-        self.bulkhead.enqueue().await;
-        self.ask_circuit(entrant, true)
+    /// How long the circuit would tell a call to wait. Takes nothing.
+    #[inline]
+    pub(crate) fn refusal(&self) -> Option<Duration> {
+        if self.gate.word().is_passing() {
+            return None;
+        }
+        let left = self.gate.refusal(&self.clock).map(Duration::from_nanos);
+        left.or_else(|| self.update(Ledger::refusal))
+    }
+
+    pub(crate) fn state(&self) -> State {
+        if self.gate.word().is_passing() {
+            State::Closed
+        } else {
+            self.update(|ledger, _| ledger.circuit.state())
+        }
+    }
+
+    pub(crate) fn mode(&self) -> Mode {
+        self.update(|ledger, _| ledger.circuit.mode())
+    }
+
+    /// Whether a failed call may be retried now.
+    pub(crate) fn takes_retries(&self) -> bool {
+        self.state() == State::Closed
+    }
+
+    /// About the 95th percentile of the time that a successful attempt takes, once that is known.
+    #[expect(clippy::unused_self)]
+    pub(crate) fn high_latency(&self) -> Option<Duration> {
+        None
     }
 
     /// Waits for the fleet to answer a request for a lease.
     pub(crate) async fn lease_answered(&self) {
-        self.until(|shell| {
-            shell.update(|ledger, _| ledger.link.as_ref().is_none_or(|link| !link.is_asking()))
+        self.until(|core| {
+            core.update(|ledger, _| ledger.link.as_ref().is_none_or(|link| !link.is_asking()))
         })
         .await;
     }
@@ -130,7 +90,7 @@ impl Shell {
     /// Waits for `condition`, which may come true when the state changes or a probe ends.
     pub(crate) async fn until(&self, condition: impl Fn(&Self) -> bool) {
         loop {
-            let change = self.changed.listen();
+            let change = self.next_change();
             if condition(self) {
                 return;
             }
@@ -138,61 +98,8 @@ impl Shell {
         }
     }
 
-    /// Turns an answer that says to wait into a rejection. Any other passes through.
-    #[inline]
-    pub(crate) fn give_up(&self, answer: Answer) -> Answer {
-        if answer.is(Denial::Full) {
-            self.deny_place(false)
-        } else if answer.is(Denial::Lease) {
-            self.refuse(Denial::Open, LEASE_WAIT)
-        } else {
-            answer
-        }
-    }
-
-    /// A circuit that would refuse the call too is the better reason, and is not worth queueing for.
-    #[inline(never)]
-    fn deny_place(&self, may_queue: bool) -> Answer {
-        match self.update(|ledger, now| (ledger.refusal(now), ledger.circuit.settings().max_wait)) {
-            (Some(retry_after), _) => self.refuse(Denial::Open, retry_after),
-            (None, max_wait) if may_queue && !max_wait.is_zero() => {
-                Answer::denied(Denial::Full, max_wait)
-            }
-            (None, max_wait) => self.refuse(Denial::Saturated, max_wait.max(SATURATED_HINT)),
-        }
-    }
-
-    fn refuse(&self, denial: Denial, retry_after: Duration) -> Answer {
-        self.count(Counter::Rejected);
-        Answer::denied(denial, retry_after)
-    }
-
-    /// How long the circuit would tell a call to wait. Takes and counts nothing.
-    #[inline]
-    pub(crate) fn refusal(&self) -> Option<Duration> {
-        if self.gate.word().is_passing() { None } else { self.update(Ledger::refusal) }
-    }
-
-    /// Waits until the bulkhead has a free place, and leaves it free.
-    #[cfg(feature = "tokio")]
-    pub(crate) async fn vacancy(&self) {
-        if !nesting::is_inside(self.address()) {
-            self.bulkhead.vacancy().await;
-        }
-    }
-
-    /// The scope in which `ticket`'s body runs, if calls nested in it must share its permit.
-    #[inline]
-    pub(crate) fn scope(&self, ticket: Ticket) -> Option<Scope> {
-        if !ticket.is_exclusive() {
-            return None;
-        }
-        std::hint::cold_path();
-        Some(Scope::enter(self.address()))
-    }
-
-    #[inline]
-    fn address(&self) -> usize {
-        std::ptr::from_ref(self).addr()
+    /// Ends at the next change of state, or when a probe ends.
+    pub(crate) fn next_change(&self) -> event_listener::EventListener {
+        self.changed.listen()
     }
 }

@@ -11,11 +11,20 @@ const COARSE_LAG: Duration = Duration::from_millis(25);
 
 #[cfg(target_os = "linux")]
 mod system {
-    use rustix::time::{ClockId, clock_gettime};
+    use rustix::time::{ClockId, clock_getres, clock_gettime};
 
-    use super::Time;
+    use super::{COARSE_LAG, Duration, LazyLock, Time};
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    /// How often the coarse clock moves.
+    #[inline]
+    pub(super) fn tick() -> Duration {
+        static TICK: LazyLock<Duration> = LazyLock::new(|| {
+            clock_getres(ClockId::MonotonicCoarse).try_into().unwrap_or(COARSE_LAG)
+        });
+        *TICK
+    }
+
+    #[inline]
     fn read(clock: ClockId) -> Time {
         let time = clock_gettime(clock);
         Time(time.tv_sec.cast_unsigned() * 1_000_000_000 + time.tv_nsec.cast_unsigned())
@@ -26,7 +35,7 @@ mod system {
         read(ClockId::Monotonic)
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline]
     pub(super) fn coarse() -> Time {
         read(ClockId::MonotonicCoarse)
     }
@@ -36,7 +45,11 @@ mod system {
 mod system {
     pub(super) use precise as coarse;
 
-    use super::{Instant, LazyLock, Time};
+    use super::{Duration, Instant, LazyLock, Time};
+
+    pub(super) fn tick() -> Duration {
+        Duration::ZERO
+    }
 
     pub(super) fn precise() -> Time {
         static START: LazyLock<Instant> = LazyLock::new(Instant::now);
@@ -63,7 +76,7 @@ impl Clock {
     }
 
     /// A time slightly before now, at a sixth of the cost.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline]
     pub(crate) fn coarse(&self) -> Time {
         #[cfg(feature = "test-util")]
         if let Some(test) = &self.test {
@@ -72,9 +85,19 @@ impl Clock {
         system::coarse()
     }
 
+    /// A time slightly after now, at the cost of the coarse clock.
+    #[inline]
+    pub(crate) fn coarse_ceiling(&self) -> Time {
+        #[cfg(feature = "test-util")]
+        if let Some(test) = &self.test {
+            return test.now();
+        }
+        system::coarse() + system::tick()
+    }
+
     /// Roughly the time, if it is certainly before `deadline`.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn before(&self, deadline: Time) -> Option<Time> {
+    #[inline]
+    pub(crate) fn before(&self, deadline: Time) -> Option<Time> {
         let coarse = self.coarse();
         if coarse + COARSE_LAG < deadline { Some(coarse) } else { self.precisely_before(deadline) }
     }
@@ -90,13 +113,13 @@ impl Clock {
 }
 
 /// The time of one event. The precise clock is read at most once, and only if it matters.
-pub(super) struct Reading<'a> {
+pub(crate) struct Reading<'a> {
     clock: &'a Clock,
     precise: Cell<Option<Time>>,
 }
 
 impl Reading<'_> {
-    pub(super) fn roughly(&self) -> Time {
+    pub(crate) fn roughly(&self) -> Time {
         self.precise.get().unwrap_or_else(|| self.clock.coarse())
     }
 }

@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use super::Shell;
+use super::Core;
 use super::clock::Reading;
-use super::fleet::Command;
-use super::keys::overflow_mode;
 use crate::circuit::{Circuit, History};
-use crate::settings::Stated;
+use crate::fleet::Command;
+use crate::keys::overflow_mode;
 use crate::{Mode, Settings};
 
-impl Shell {
+impl Core {
     /// Applies `command` to this process alone.
-    pub(super) fn obey(&self, command: Command) {
+    pub(crate) fn obey(&self, command: Command) {
         match command {
             Command::SetMode(mode) => self.steer(mode, |circuit, now| circuit.set_mode(mode, now)),
             Command::Reset => self.steer(Mode::Auto, |circuit, now| circuit.reset(now)),
@@ -22,10 +21,6 @@ impl Shell {
     /// Applies `change`, which leaves a circuit in `mode`. The table stays locked throughout, so no
     /// new key misses it and two changes cannot interleave.
     fn steer(&self, mode: Mode, change: impl Fn(&mut Circuit, &Reading<'_>)) {
-        // The overflow breaker stands in for many keys, so a handle to one of them may not steer it.
-        if self.keys.is_none() && self.key.is_none() {
-            return;
-        }
         let mut table = self.keys.as_ref().map(|keys| keys.write());
         let mut members = Vec::new();
         if let (Some(keys), Some(table)) = (&self.keys, &mut table) {
@@ -38,29 +33,29 @@ impl Shell {
                 });
             }
         }
-        let shells = || std::iter::once(self).chain(members.iter().map(Arc::as_ref));
-        shells()
-            .for_each(|shell| shell.update_quietly(|ledger, now| change(&mut ledger.circuit, now)));
+        let cores = || std::iter::once(self).chain(members.iter().map(Arc::as_ref));
+        cores()
+            .for_each(|core| core.update_quietly(|ledger, now| change(&mut ledger.circuit, now)));
         drop(table);
-        shells().for_each(Self::refresh);
+        cores().for_each(Self::refresh);
     }
 
-    /// Puts `settings` in force, and `overrides` on the plans of this name's functions.
+    /// Puts `settings` in force.
     ///
     /// It runs no listener, so the registry may call it under its lock and `refresh` afterwards.
-    pub(crate) fn configure(&self, settings: Settings, overrides: &Stated) {
+    pub(crate) fn configure(&self, settings: Settings) {
         let Some(keys) = &self.keys else { return };
         let mut table = keys.write();
-        self.family.set_overrides(overrides);
         table.settings = Arc::new(settings);
-        let configure = |shell: &Self| {
-            shell.bulkhead.resize(table.settings.max_concurrent);
-            shell.update_quietly(|ledger, now| {
-                ledger.circuit.configure(Arc::clone(&table.settings), now);
-            });
+        let configure = |core: &Self, settings: &Arc<Settings>| {
+            core.limits.configure(settings);
+            core.update_quietly(|ledger, now| ledger.circuit.configure(Arc::clone(settings), now));
         };
-        configure(self);
-        keys.for_each(|_, member| configure(member));
+        configure(self, &table.settings);
+        keys.for_each(|_, member| configure(member, &table.settings));
+        if let Some(overflow) = &table.overflow {
+            configure(overflow, &table.overflow_settings());
+        }
     }
 
     /// Applies what time has changed, and tells listeners of anything they have not heard.

@@ -10,7 +10,6 @@ const PASSING: u64 = 1;
 const REJECTING: u64 = 2;
 /// Successes may be tallied only until `Gate::bucket_ends`.
 const TIMED: u64 = 4;
-pub(super) const BULKHEAD: u64 = 8;
 /// Set only in a tally's slot, so that no ticket's word is equal to it.
 pub(super) const GUARDED: u64 = 1 << 9;
 /// A ticket adds flags of its own.
@@ -35,21 +34,10 @@ impl Word {
         self.0 & PASSING != 0
     }
 
-    #[inline]
-    pub(super) fn has_bulkhead(self) -> bool {
-        self.0 & BULKHEAD != 0
-    }
-
-    /// Passing, with no bulkhead to enter.
-    #[inline]
-    pub(super) fn is_clear(self) -> bool {
-        self.0 & (PASSING | BULKHEAD) == PASSING
-    }
-
-    /// With no clock to read and no bulkhead to leave.
+    /// With no clock to read.
     #[inline]
     pub(super) fn is_plain(self) -> bool {
-        self.0 & (TIMED | BULKHEAD) == 0
+        self.0 & TIMED == 0
     }
 }
 
@@ -80,7 +68,7 @@ impl Gate {
     }
 
     /// The nanoseconds left open, if the circuit is open and its cooldown has not ended.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline]
     pub(super) fn refusal(&self, clock: &Clock) -> Option<u64> {
         if self.word().0 & REJECTING == 0 {
             return None;
@@ -90,10 +78,10 @@ impl Gate {
         Some(nanos_left(until, self.open_for.load(Relaxed), now))
     }
 
-    /// Called under the shell's lock. It writes only what changed, so readers keep their cache line.
+    /// Called under the core's lock. It writes only what changed, so readers keep their cache line.
     /// Returns the word, if it is a new one.
     #[inline]
-    pub(super) fn publish(&self, period: Period, outlook: Outlook, bulkhead: bool) -> Option<Word> {
+    pub(super) fn publish(&self, period: Period, outlook: Outlook) -> Option<Word> {
         let set = |cell: &AtomicU64, value, ordering| {
             (cell.load(Relaxed) != value).then(|| cell.store(value, ordering))
         };
@@ -110,7 +98,7 @@ impl Gate {
             }
             Outlook::Unsettled => 0,
         };
-        let word = Word::new(period, flags | if bulkhead { BULKHEAD } else { 0 });
+        let word = Word::new(period, flags);
         // Release: see `word`.
         set(&self.word, word.0, Release).map(|()| word)
     }

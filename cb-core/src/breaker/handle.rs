@@ -1,12 +1,16 @@
+//! The handles by which users and calls hold a breaker.
+
 use std::fmt;
+use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::fleet::Command;
-use super::{Answer, Clock, Denial, Family, Shell, Snapshot, Subscription, Transition};
-use crate::name::Name;
-use crate::settings::Plan;
-use crate::{BreakerError, ErrorKind, Mode, Settings, State};
+use super::core::Core;
+use super::listeners::{Subscription, Transition};
+use super::snapshot::Snapshot;
+use crate::circuit::{Mode, State};
+use crate::fleet::{Command, FleetError};
+use crate::keys::{Lookup, Unplaced};
 
 /// A handle to one breaker. Clones are cheap and share it.
 ///
@@ -26,67 +30,124 @@ pub struct Breaker(Handle);
 #[derive(Clone)]
 enum Handle {
     /// A breaker in the process's registry is never freed, so calls need not count references.
-    Permanent(&'static Uncounted),
-    Counted(Arc<Shell>),
+    Permanent(&'static Core),
+    Counted(Arc<Core>),
+    /// A key for which `max_keys` left no room.
+    Unplaced(Arc<Unplaced>),
 }
 
-/// Laid out as an `Arc`'s allocation is, so that finding the shell is the same step for both handles.
-#[repr(C)]
-struct Uncounted {
-    in_place_of_counts: [usize; 2],
-    shell: Shell,
+/// A call's hold on its breaker. A borrowed one is cloned without a write that threads would share.
+#[derive(Clone)]
+pub(crate) enum CoreRef<'a> {
+    Borrowed(&'a Core),
+    Counted(Arc<Core>),
+}
+
+impl CoreRef<'_> {
+    pub(crate) fn to_owned(&self) -> CoreRef<'static> {
+        CoreRef::Counted(self.this.upgrade().expect("a borrowed core has an owner"))
+    }
+}
+
+impl Deref for CoreRef<'_> {
+    type Target = Core;
+
+    #[inline]
+    fn deref(&self) -> &Core {
+        match self {
+            Self::Borrowed(core) => core,
+            Self::Counted(core) => core,
+        }
+    }
+}
+
+impl fmt::Debug for CoreRef<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Breaker").field(&self.family.name).field(&self.key).finish()
+    }
 }
 
 impl Breaker {
-    pub(crate) fn new(name: &str, settings: Settings, family: Family) -> Self {
-        Self(Handle::Counted(Arc::new(Shell::root(Name::new(name), settings, family))))
+    pub(crate) fn counted(core: Arc<Core>) -> Self {
+        Self(Handle::Counted(core))
     }
 
-    pub(crate) fn new_permanent(name: &str, settings: Settings, family: Family) -> Self {
-        let name = Name::permanent(name);
-        let shell = Shell::root(name, settings, family);
-        Self(Handle::Permanent(Box::leak(Box::new(Uncounted {
-            in_place_of_counts: [0; 2],
-            shell,
-        }))))
+    pub(crate) fn permanent(core: Arc<Core>) -> Self {
+        Self(Handle::Permanent(Box::leak(Box::new(core))))
     }
 
+    /// The core to read.
     #[inline]
-    pub(crate) fn shell(&self) -> &Shell {
+    pub(crate) fn core(&self) -> &Core {
         match &self.0 {
-            Handle::Permanent(uncounted) => &uncounted.shell,
-            Handle::Counted(shell) => shell,
+            Handle::Permanent(core) => core,
+            Handle::Counted(core) => core,
+            Handle::Unplaced(key) => key.core(),
+        }
+    }
+
+    /// The core for a call. A key that found no room tries again.
+    #[inline]
+    pub(crate) fn for_call(&self) -> CoreRef<'_> {
+        CoreRef::Borrowed(match &self.0 {
+            Handle::Permanent(core) => core,
+            Handle::Counted(core) => core,
+            Handle::Unplaced(key) => key.place().unwrap_or_else(|| key.core()),
+        })
+    }
+
+    /// [`for_call`](Self::for_call), for a call that outlives this handle.
+    #[inline]
+    pub(crate) fn into_call(self) -> CoreRef<'static> {
+        match self.0 {
+            Handle::Permanent(core) => CoreRef::Borrowed(core),
+            Handle::Counted(core) => CoreRef::Counted(core),
+            Handle::Unplaced(_) => self.for_call().to_owned(),
+        }
+    }
+
+    /// The core for an operator's command.
+    pub(crate) fn for_command(&self) -> Result<&Core, FleetError> {
+        let Handle::Unplaced(key) = &self.0 else { return Ok(self.core()) };
+        let problem = "`max_keys` is reached and no key can be evicted, so this key has no breaker";
+        key.place().ok_or_else(|| FleetError(problem.to_owned()))
+    }
+
+    fn command(&self, command: Command) {
+        match self.for_command() {
+            Ok(core) => core.command(command),
+            Err(error) => crate::log::error!(name = self.name(), "{error}"),
         }
     }
 
     /// The breaker's name.
     #[must_use]
     pub fn name(&self) -> &str {
-        &self.shell().name
+        &self.core().family.name
     }
 
     /// The breaker's key, if it is keyed.
     #[must_use]
     pub fn key(&self) -> Option<&str> {
-        self.shell().key.as_deref()
+        self.core().key.as_deref()
     }
 
     /// The state now. Once the cooldown has passed it is half-open, with or without traffic.
     #[must_use]
     pub fn state(&self) -> State {
-        self.shell().state()
+        self.core().state()
     }
 
     /// The state, totals and settings now.
     #[must_use]
     pub fn snapshot(&self) -> Snapshot {
-        self.shell().snapshot()
+        self.core().snapshot()
     }
 
     /// How long a call would be told to wait, if the circuit would refuse one now.
     #[must_use]
     pub fn retry_after(&self) -> Option<Duration> {
-        self.shell().refusal()
+        crate::admission::enforced_refusal(self.core())
     }
 
     /// Forces the circuit open or closed, or returns it to its rules, closed and with no evidence.
@@ -95,25 +156,29 @@ impl Breaker {
     /// A shared breaker changes at once, and tells its fleet in the background. To learn whether
     /// that worked, use [`set_mode_confirmed`](Self::set_mode_confirmed).
     pub fn set_mode(&self, mode: Mode) {
-        self.shell().command(Command::SetMode(mode));
+        self.command(Command::SetMode(mode));
     }
 
     /// Closes the circuit, forgets its evidence and ends any forced mode. Totals stay. On a name's
     /// breaker this covers every key.
     pub fn reset(&self) {
-        self.shell().command(Command::Reset);
+        self.command(Command::Reset);
     }
 
     /// The breaker for `key` under this name, made on first use. It cannot be evicted while the
     /// handle is held. A breaker that is already keyed returns itself.
+    ///
+    /// If `max_keys` leaves no room, calls pass unprotected, and the handle gets its breaker as soon
+    /// as there is room. Until then its [`key`](Self::key) is `None`.
     #[inline]
     #[must_use]
     pub fn keyed(&self, key: &str) -> Self {
-        let root = self.shell();
+        let root = self.core();
         match &root.keys {
-            Some(keys) => {
-                Self(Handle::Counted(keys.get(key).unwrap_or_else(|| keys.insert(root, key))))
-            }
+            Some(keys) => match keys.get_or_insert(root, key) {
+                Lookup::Placed(core) => Self(Handle::Counted(core)),
+                Lookup::Unplaced(key) => Self(Handle::Unplaced(key)),
+            },
             None => self.clone(),
         }
     }
@@ -121,7 +186,7 @@ impl Breaker {
     /// The breaker for `key` under this name, if there is one now.
     #[must_use]
     pub fn get_keyed(&self, key: &str) -> Option<Self> {
-        self.shell().keys.as_ref()?.get(key).map(|shell| Self(Handle::Counted(shell)))
+        self.core().keys.as_ref()?.get(key).map(|core| Self(Handle::Counted(core)))
     }
 
     /// Every keyed breaker under this name, sorted by key.
@@ -130,7 +195,7 @@ impl Breaker {
     /// comes. One that has gone by then is passed over.
     pub fn keyed_breakers(&self) -> impl Iterator<Item = Self> + use<> {
         let mut keys = Vec::new();
-        if let Some(table) = &self.shell().keys {
+        if let Some(table) = &self.core().keys {
             table.for_each(|key, _| keys.push(key.clone()));
         }
         keys.sort_unstable();
@@ -144,15 +209,13 @@ impl Breaker {
         &self,
         listener: impl Fn(&Transition) + Send + Sync + 'static,
     ) -> Subscription {
-        let Shell { name, key, family, .. } = self.shell();
-        let (name, key) = (name.clone(), key.clone());
-        family.listeners.subscribe(Arc::new(move |transition| {
-            if transition.name == *name
-                && (key.is_none() || transition.key.as_deref() == key.as_deref())
-            {
-                listener(transition);
-            }
-        }))
+        let Core { key, family, .. } = self.core();
+        let key = if let Handle::Unplaced(unplaced) = &self.0 {
+            Some(unplaced.key())
+        } else {
+            key.as_ref()
+        };
+        family.listeners.subscribe((Some(family.name.clone()), key.cloned()), Arc::new(listener))
     }
 }
 
@@ -162,50 +225,5 @@ impl fmt::Debug for Breaker {
             .field("name", &self.name())
             .field("key", &self.key())
             .finish_non_exhaustive()
-    }
-}
-
-/// What the call driver reads.
-impl Shell {
-    pub(crate) fn state(&self) -> State {
-        if self.gate.word().is_passing() {
-            State::Closed
-        } else {
-            self.update(|ledger, _| ledger.circuit.state())
-        }
-    }
-
-    /// The error for an [`Answer`] that refuses a call.
-    #[inline]
-    pub(crate) fn rejection(&self, answer: Answer) -> BreakerError {
-        let kind = if answer.is(Denial::Open) { ErrorKind::Open } else { ErrorKind::Saturated };
-        BreakerError::with_nanos(self.name.clone(), kind, answer.nanos())
-    }
-
-    pub(crate) fn error(&self, kind: ErrorKind, retry_after: Option<Duration>) -> BreakerError {
-        BreakerError::new(self.name.clone(), kind, retry_after)
-    }
-
-    #[inline]
-    pub(crate) fn clock(&self) -> &Clock {
-        &self.clock
-    }
-
-    /// `plan` under the overrides in force.
-    #[inline]
-    pub(crate) fn retuned(&self, plan: &Plan) -> Plan {
-        self.family.retuned(plan)
-    }
-
-    #[cfg(feature = "tokio")]
-    #[inline]
-    pub(crate) fn retuned_timeout(&self, timeout: Option<Duration>) -> Option<Duration> {
-        self.family.retuned_timeout(timeout)
-    }
-
-    /// Ends at the next change of state, or when a probe ends.
-    #[cfg(feature = "tokio")]
-    pub(crate) fn next_change(&self) -> event_listener::EventListener {
-        self.changed.listen()
     }
 }

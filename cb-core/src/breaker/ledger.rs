@@ -1,24 +1,27 @@
-//! Everything behind the shell's lock: the circuit, the running calls and the totals.
+//! Everything behind the core's lock: the circuit, the running calls and the totals.
 
 use std::time::Duration;
 
 use super::clock::Reading;
-use super::fleet::News;
-use super::link::Link;
+use super::ticket::{Ending, Ticket};
 use super::totals::{Counter, Totals};
-use super::{Report, Ticket};
 use crate::Outcome;
 use crate::circuit::{Admission, Circuit, Cohorts, Member, Now, Outlook, Pace, Period, Time};
+use crate::fleet::{Link, News};
+
+/// A future dropped after waiting this long has hung. It is a little under a second, so that a
+/// caller's own 1 s timeout counts although our wait began after theirs.
+const HUNG_AFTER: Duration = Duration::from_millis(900);
 
 #[derive(Debug)]
-pub(super) struct Ledger {
-    pub(super) circuit: Circuit,
+pub(crate) struct Ledger {
+    pub(crate) circuit: Circuit,
     pub(super) totals: Totals,
     running: Cohorts,
     /// Present while the breaker is shared.
-    pub(super) link: Option<Box<Link>>,
+    pub(crate) link: Option<Box<Link>>,
     /// Roughly when a call last ended, kept up only while the circuit remembers a failure.
-    pub(super) last_call: Time,
+    pub(crate) last_call: Time,
     /// Whether some thread is telling listeners of the circuit's changes.
     pub(super) announcing: bool,
 }
@@ -36,7 +39,7 @@ impl Ledger {
     }
 
     /// Takes successes that a thread tallied by itself.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline]
     pub(super) fn add_successes(&mut self, period: Period, successes: u64, now: &Reading<'_>) {
         self.totals[Counter::Successes] += successes;
         if period == self.circuit.period() {
@@ -48,7 +51,7 @@ impl Ledger {
     }
 
     /// Applies what time alone changes: cooldowns and windows end, and calls become overdue.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline]
     pub(super) fn advance(&mut self, now: &Reading<'_>) {
         self.circuit.advance(now);
         while let Some((period, calls)) = self.running.pop_overdue(now) {
@@ -66,7 +69,7 @@ impl Ledger {
     }
 
     /// Gives the circuit, and any fleet, one outcome.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline]
     pub(super) fn feed(&mut self, admission: Admission, outcome: Outcome, now: &Reading<'_>) {
         let period = self.circuit.period();
         self.circuit.record(admission, outcome, now);
@@ -84,34 +87,57 @@ impl Ledger {
         Some(self.running.join(period, limit, now.get()))
     }
 
-    /// Returns whether the report was taken as it came, and not overruled by `slow_call`.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn record(&mut self, ticket: Ticket, report: Report, now: &Reading<'_>) -> bool {
+    /// Returns whether the attempt is a failure, or `None` if `slow_call` overruled its ending.
+    pub(super) fn record(
+        &mut self,
+        ticket: Ticket,
+        ending: Ending,
+        now: &Reading<'_>,
+    ) -> Option<bool> {
         let pace = ticket.member().map_or(Pace::InTime, |member| self.running.leave(member, now));
-        let (counter, evidence) = match (pace, report) {
-            (Pace::Counted, _) => return false,
-            (_, Report::Unused) => (None, Outcome::Ignore),
-            (_, Report::Finished(outcome)) if outcome.is_failure() => {
+        let (counter, evidence) = match (pace, ending) {
+            (Pace::Counted, _) => return None,
+            (_, Ending::Unused) => (None, Outcome::Ignore),
+            (_, Ending::Finished(outcome)) if outcome.is_failure() => {
                 (Some(Counter::Failures), outcome)
             }
             (Pace::Slow, _) => (Some(Counter::Failures), Outcome::Failure),
-            (_, Report::Finished(Outcome::Success)) => (Some(Counter::Successes), Outcome::Success),
-            (_, Report::Finished(_)) => (Some(Counter::Ignored), Outcome::Ignore),
-            (_, Report::Withheld) => (Some(Counter::Failures), Outcome::Ignore),
-            (_, Report::Hung) if ticket.member().is_none() => {
+            (_, Ending::Finished(Outcome::Success)) => (Some(Counter::Successes), Outcome::Success),
+            (_, Ending::Finished(_)) => (Some(Counter::Ignored), Outcome::Ignore),
+            (_, Ending::Withheld) => (Some(Counter::Failures), Outcome::Ignore),
+            (_, Ending::Dropped { waited, .. })
+                if waited >= HUNG_AFTER && ticket.member().is_none() =>
+            {
                 (Some(Counter::Failures), Outcome::Failure)
             }
-            (_, Report::Hung | Report::Cancelled) => (Some(Counter::Cancelled), Outcome::Ignore),
+            (_, Ending::Dropped { .. } | Ending::Cancelled) => {
+                (Some(Counter::Cancelled), Outcome::Ignore)
+            }
         };
         if let Some(counter) = counter {
             self.totals[counter] += 1;
             self.totals[Counter::Slow] += u64::from(pace == Pace::Slow);
         }
         self.feed(ticket.admission(), evidence, now);
+        (pace == Pace::InTime).then_some(counter == Some(Counter::Failures))
+    }
+
+    /// Ends an attempt's time in flight, but not the attempt. Returns whether it was in time.
+    pub(super) fn release(&mut self, ticket: Ticket, now: &Reading<'_>) -> bool {
+        let pace = ticket.member().map_or(Pace::InTime, |member| self.running.leave(member, now));
+        match pace {
+            Pace::Counted => {}
+            Pace::InTime => self.circuit.record(ticket.admission(), Outcome::Ignore, now),
+            Pace::Slow => {
+                self.totals[Counter::Failures] += 1;
+                self.totals[Counter::Slow] += 1;
+                self.feed(ticket.admission(), Outcome::Failure, now);
+            }
+        }
         pace == Pace::InTime
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline]
     pub(super) fn outlook(&self) -> Outlook {
         // With `slow_call`, each call must join a cohort and each admission look for overdue ones.
         let must_see_calls = self.circuit.settings().slow_call.is_some()

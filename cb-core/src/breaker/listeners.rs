@@ -1,8 +1,11 @@
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Instant;
 
-use crate::aside::contain;
+use smol_str::SmolStr;
+
+use crate::contain::contain;
 use crate::{Reason, State};
 
 /// A change of state, as listeners see it.
@@ -25,26 +28,54 @@ pub struct Transition {
 
 type Listener = dyn Fn(&Transition) + Send + Sync;
 
+/// The name and the key that a listener is for. `None` stands for all.
+pub(crate) type Topic = (Option<SmolStr>, Option<SmolStr>);
+
+/// A registry's listeners, sorted so that a transition finds its own without a look at the others.
 #[derive(Default)]
-pub(crate) struct Listeners(Mutex<Vec<Arc<Listener>>>);
+pub(crate) struct Listeners(Mutex<List>);
+
+#[derive(Default)]
+struct List {
+    by_topic: BTreeMap<(Topic, u64), Arc<Listener>>,
+    issued: u64,
+}
 
 impl Listeners {
-    pub(crate) fn subscribe(self: &Arc<Self>, listener: Arc<Listener>) -> Subscription {
-        self.list().push(Arc::clone(&listener));
-        Subscription { listeners: Arc::downgrade(self), listener }
+    pub(crate) fn subscribe(
+        self: &Arc<Self>,
+        topic: Topic,
+        listener: Arc<Listener>,
+    ) -> Subscription {
+        let mut list = self.list();
+        list.issued += 1;
+        let entry = (topic, list.issued);
+        list.by_topic.insert(entry.clone(), listener);
+        Subscription { listeners: Arc::downgrade(self), entry }
     }
 
-    /// Logs `transition` and tells every listener. A panic in one stops neither the rest nor the call.
+    /// Logs `transition` and tells its listeners. A panic in one stops neither the rest nor the call.
     pub(super) fn announce(&self, transition: &Transition) {
         #[cfg(feature = "tracing")]
         contain(|| log(transition));
-        let listeners = self.list().clone();
-        for listener in listeners {
+        for listener in self.of(transition).into_values() {
             contain(move || listener(transition));
         }
     }
 
-    fn list(&self) -> MutexGuard<'_, Vec<Arc<Listener>>> {
+    /// The listeners to `transition`, in the order in which they subscribed.
+    fn of(&self, transition: &Transition) -> BTreeMap<u64, Arc<Listener>> {
+        let name = Some(SmolStr::new(&transition.name));
+        let key = transition.key.as_ref().map(SmolStr::new);
+        let list = self.list();
+        [(None, None), (name.clone(), None), (name, key)]
+            .into_iter()
+            .flat_map(|topic| list.by_topic.range((topic.clone(), 0)..=(topic, u64::MAX)))
+            .map(|((_, number), listener)| (*number, Arc::clone(listener)))
+            .collect()
+    }
+
+    fn list(&self) -> MutexGuard<'_, List> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -65,7 +96,7 @@ fn log(transition: &Transition) {
 #[must_use = "the listener is removed when this is dropped: keep it, or call `detach`"]
 pub struct Subscription {
     listeners: Weak<Listeners>,
-    listener: Arc<Listener>,
+    entry: (Topic, u64),
 }
 
 impl Subscription {
@@ -78,7 +109,9 @@ impl Subscription {
 impl Drop for Subscription {
     fn drop(&mut self) {
         if let Some(listeners) = self.listeners.upgrade() {
-            listeners.list().retain(|listener| !Arc::ptr_eq(listener, &self.listener));
+            // The listener's destructor is user code, so it runs after the lock is released.
+            let listener = listeners.list().by_topic.remove(&self.entry);
+            drop(listener);
         }
     }
 }

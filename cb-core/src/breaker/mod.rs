@@ -1,29 +1,21 @@
-//! The middle layer: the concurrent shell around a circuit.
+//! The middle layer: a circuit, made safe to share between threads.
 //!
 //! An atomic word answers the common calls. A lock guards everything else, and is never held while
 //! user code runs.
 
 mod admit;
-mod bulkhead;
 mod clock;
 mod control;
-mod eviction;
-mod family;
-pub mod fleet;
+mod core;
 mod gate;
 mod handle;
-mod key;
-mod keys;
 mod ledger;
-mod link;
 mod listeners;
 #[cfg(cb_loom)]
 mod loom_tests;
-mod nesting;
 mod record;
-mod shell;
 mod snapshot;
-mod sync;
+pub(crate) mod sync;
 mod tally;
 #[cfg(feature = "test-util")]
 mod test_clock;
@@ -33,16 +25,16 @@ mod ticket;
 mod totals;
 
 pub(crate) use clock::Clock;
-pub(crate) use family::Family;
 pub use handle::Breaker;
-pub(crate) use key::{shorten, with_shortened};
+pub(crate) use handle::CoreRef;
 pub(crate) use listeners::Listeners;
 pub use listeners::{Subscription, Transition};
-pub(crate) use nesting::Scope;
 pub(crate) use record::Withheld;
-pub(crate) use shell::Shell;
 pub use snapshot::Snapshot;
+pub(crate) use snapshot::Sums;
 #[cfg(feature = "test-util")]
 pub(crate) use test_clock::TestClock;
-pub(crate) use ticket::{Answer, Denial, Entrant, Report, Ticket};
+pub(crate) use ticket::{AttemptKind, CircuitRefusal, Ending, Ticket};
 pub(crate) use totals::Counter;
+
+pub(crate) use self::core::{Core, Family};

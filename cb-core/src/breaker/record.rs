@@ -1,54 +1,38 @@
-//! Taking a call's result, and counting.
+//! Taking an attempt's ending, and counting.
 
-use super::{Counter, Report, Shell, Ticket};
-use crate::Outcome;
-use crate::aside::aside;
-use crate::circuit::Admission;
+use super::core::Core;
+use super::ticket::{Ending, Ticket};
+use super::totals::Counter;
+use crate::circuit::{Admission, Outcome};
 
 /// A failure that the totals have counted and the circuit has not heard of.
 #[derive(Clone, Copy, Debug)]
-pub struct Withheld(Admission, Outcome);
+pub(crate) struct Withheld(Admission, Outcome);
 
-impl Shell {
-    /// Ends the attempt that `ticket` admitted, with `outcome`.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn finish(&self, ticket: Ticket, outcome: Outcome) {
-        match outcome {
-            Outcome::Success if self.tally.plain_success(ticket.word()) => {}
-            Outcome::Success => self.record_success_with_checks(ticket),
-            Outcome::Failure => self.record_failure(ticket),
-            _ => self.record(ticket, Report::Finished(outcome)),
+impl Core {
+    /// Ends the attempt that `ticket` admitted with a success.
+    #[inline]
+    pub(crate) fn record_success(&self, ticket: Ticket) {
+        if !self.tally.plain_success(ticket.word) {
+            self.record_success_with_checks(ticket);
         }
     }
 
-    aside! {
-        /// Ends the attempt that `ticket` admitted.
-        pub(crate) fn record(&self, ticket: Ticket, report: Report) {
-            self.take(ticket, report);
+    fn record_success_with_checks(&self, ticket: Ticket) {
+        let word = ticket.word;
+        if !(self.gate.takes_success(word, &self.clock) && self.tally.success(word)) {
+            self.record(ticket, Ending::Finished(Outcome::Success));
         }
     }
 
-    aside! {
-        /// The commonest of the reports that need the lock gets code of its own.
-        fn record_failure(&self, ticket: Ticket) {
-            self.take(ticket, Report::Finished(Outcome::Failure));
-        }
-    }
-
-    aside! {
-        fn record_success_with_checks(&self, ticket: Ticket) {
-            let word = ticket.word();
-            if !(self.gate.takes_success(word, &self.clock) && self.tally.success(word)) {
-                self.record(ticket, Report::Finished(Outcome::Success));
-            } else if ticket.has_place() {
-                self.bulkhead.leave();
-            }
-        }
+    /// Ends the attempt that `ticket` admitted. Returns whether it was counted as a failure.
+    pub(crate) fn record(&self, ticket: Ticket, ending: Ending) -> bool {
+        self.take(ticket, ending) != Some(false)
     }
 
     /// Ends a failed attempt without feeding the circuit.
     pub(crate) fn withhold(&self, ticket: Ticket, outcome: Outcome) -> Option<Withheld> {
-        self.take(ticket, Report::Withheld).then_some(Withheld(ticket.admission(), outcome))
+        self.take(ticket, Ending::Withheld).map(|_| Withheld(ticket.admission(), outcome))
     }
 
     /// Feeds the circuit a failure that turned out to be its call's last.
@@ -59,31 +43,33 @@ impl Shell {
         });
     }
 
-    /// Returns whether `report` was taken as it came.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn take(&self, ticket: Ticket, report: Report) -> bool {
-        if ticket.is_nested() {
-            return false;
+    /// The attempt has answered with a stream, and is no longer in flight: its probe slot is free, and
+    /// its time is taken. The new ticket is for the stream's ending, which may come hours later.
+    /// There is none if the attempt has been counted as slow.
+    pub(crate) fn hand_over(&self, ticket: Ticket) -> Option<Ticket> {
+        if !ticket.is_probe() && ticket.member().is_none() {
+            return Some(ticket);
         }
-        let taken = self.update(
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            |ledger, now| {
-                let taken = ledger.record(ticket, report, now);
-                let has_passed =
-                    report == Report::Finished(Outcome::Success) && ticket.word().is_passing();
-                // Eviction needs to know how long a key that remembers a failure has been idle.
-                if self.key.is_some() && !ledger.circuit.is_spotless() {
-                    ledger.last_call = now.roughly();
-                } else if has_passed {
-                    self.tally.enrol(ticket.word(), self.gate.word());
-                }
-                taken
-            },
-        );
-        // Only now, so that the next in the queue finds the circuit as this result left it.
-        if ticket.has_place() {
-            self.bulkhead.leave();
-        }
+        let is_in_time = self.update(|ledger, now| ledger.release(ticket, now));
+        self.wake_waiters();
+        let admission = Admission { probe: None, ..ticket.admission() };
+        is_in_time.then(|| Ticket::checked(admission, None, false))
+    }
+
+    /// Whether the attempt is a failure, or `None` if `slow_call` has overruled its ending.
+    fn take(&self, ticket: Ticket, ending: Ending) -> Option<bool> {
+        let taken = self.update(|ledger, now| {
+            let taken = ledger.record(ticket, ending, now);
+            let has_passed =
+                ending == Ending::Finished(Outcome::Success) && ticket.word.is_passing();
+            // Eviction needs to know how long a key that remembers a failure has been idle.
+            if self.key.is_some() && !ledger.circuit.is_spotless() {
+                ledger.last_call = now.roughly();
+            } else if has_passed {
+                self.tally.enrol(ticket.word, self.gate.word());
+            }
+            taken
+        });
         if ticket.is_probe() {
             self.wake_waiters();
         }
@@ -91,22 +77,28 @@ impl Shell {
     }
 
     /// Counts one of the events that the circuit need not hear of.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline]
     pub(crate) fn count(&self, counter: Counter) {
         if !self.tally.count(counter) {
             self.count_under_lock(counter);
         }
     }
 
-    aside! {
-        fn count_under_lock(&self, counter: Counter) {
-            self.update(|ledger, _| {
-                ledger.totals[counter] += 1;
-                if self.key.is_none() {
-                    let word = self.gate.word();
-                    self.tally.enrol(word, word);
-                }
-            });
-        }
+    #[cold]
+    fn count_under_lock(&self, counter: Counter) {
+        self.update(|ledger, _| {
+            ledger.totals[counter] += 1;
+            if self.key.is_none() {
+                let word = self.gate.word();
+                self.tally.enrol(word, word);
+            }
+        });
+    }
+
+    /// Calls that have run, each counted once however many attempts it made.
+    pub(crate) fn calls_made(&self) -> u64 {
+        let totals = self.update(|ledger, _| self.sums(ledger).totals);
+        let repeats = totals[Counter::Retries] + totals[Counter::Hedges];
+        (totals.calls() - totals.rejected()).saturating_sub(repeats)
     }
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 use super::clock::instant;
 use super::ledger::Ledger;
 use super::totals::Totals;
-use super::{Counter, Shell};
+use super::{Core, Counter};
 use crate::circuit::Now;
 use crate::{Mode, Reason, Settings, Sharing, State, Transitions};
 
@@ -33,16 +33,26 @@ pub struct Snapshot {
     pub ignored: u64,
     /// Futures dropped before they had an outcome.
     pub cancelled: u64,
-    /// Attempts that the circuit or the bulkhead refused.
+    /// Attempts that the circuit, the rate limit or the bulkhead refused.
     pub rejected: u64,
+    /// Those of `rejected` that the rate limit refused.
+    pub rate_limited: u64,
+    /// Those of `rejected` that the bulkhead refused.
+    pub saturated: u64,
+    /// Attempts that ran only because of `shadow`. They are among the `ignored`.
+    pub would_reject: u64,
     /// Calls that a fallback answered.
     pub fallbacks: u64,
     /// Attempts cut short by `timeout` or `deadline`.
     pub timeouts: u64,
     /// Attempts that outlasted `slow_call`.
     pub slow: u64,
-    /// Attempts after a call's first.
+    /// Attempts that followed a failure.
     pub retries: u64,
+    /// Retries and hedges that `retry_budget` did not allow.
+    pub retries_denied: u64,
+    /// Attempts that were started beside a slow one.
+    pub hedges: u64,
     /// Failures since the last success.
     pub consecutive_failures: u64,
     /// The window's share of failures, in percent. `None` below `min_calls` or with no rate rule.
@@ -59,7 +69,7 @@ pub struct Snapshot {
     pub transitions: Transitions,
     /// Bulkhead places in use. Calls are not tracked without `max_concurrent`.
     pub in_flight: u64,
-    /// Calls queued for a bulkhead place.
+    /// Calls queued for the rate limit or a bulkhead place.
     pub queued: u64,
     /// Keyed breakers under this name.
     pub keys: u64,
@@ -85,8 +95,8 @@ impl Snapshot {
 
 /// The part of a snapshot that adds up over keys.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Sums {
-    pub(super) totals: Totals,
+pub(crate) struct Sums {
+    pub(crate) totals: Totals,
     transitions: Transitions,
 }
 
@@ -108,8 +118,8 @@ struct Keyed {
     unprotected: u64,
 }
 
-impl Shell {
-    pub(super) fn sums(&self, ledger: &Ledger) -> Sums {
+impl Core {
+    pub(crate) fn sums(&self, ledger: &Ledger) -> Sums {
         let mut totals = ledger.totals;
         self.tally.add_to(&mut totals);
         Sums { totals, transitions: ledger.circuit.history.transitions }
@@ -117,8 +127,8 @@ impl Shell {
 
     pub(super) fn snapshot(&self) -> Snapshot {
         let keyed = self.keyed();
-        let (name, key) = (self.name.to_string(), self.key.as_deref().map(str::to_owned));
-        let queued = keyed.queued + self.bulkhead.queued();
+        let (name, key) = (self.family.name.to_string(), self.key.as_deref().map(str::to_owned));
+        let queued = keyed.queued + self.limits.queued();
         self.update(|ledger, now| {
             let mut sums = self.sums(ledger);
             sums += keyed.sums;
@@ -135,7 +145,12 @@ impl Shell {
                 failures: totals[Counter::Failures],
                 ignored: totals[Counter::Ignored],
                 cancelled: totals[Counter::Cancelled],
-                rejected: totals[Counter::Rejected],
+                rejected: totals.rejected(),
+                rate_limited: totals[Counter::RejectedRateLimited],
+                saturated: totals[Counter::RejectedSaturated],
+                would_reject: totals[Counter::WouldReject],
+                retries_denied: totals[Counter::RetriesDenied],
+                hedges: totals[Counter::Hedges],
                 fallbacks: totals[Counter::Fallbacks],
                 timeouts: totals[Counter::Timeouts],
                 slow: totals[Counter::Slow],
@@ -147,7 +162,7 @@ impl Shell {
                 unhealthy_since: circuit.history.unhealthy_since.map(instant),
                 last_trip: circuit.history.last_trip,
                 transitions,
-                in_flight: keyed.in_flight + self.bulkhead.in_flight(),
+                in_flight: keyed.in_flight + self.limits.in_flight(),
                 queued,
                 keys: keyed.keys,
                 open_keys: keyed.open_keys,
@@ -174,13 +189,13 @@ impl Shell {
                     changed.push(std::sync::Arc::clone(member));
                 }
             });
-            keyed.in_flight += member.bulkhead.in_flight();
-            keyed.queued += member.bulkhead.queued();
+            keyed.in_flight += member.limits.in_flight();
+            keyed.queued += member.limits.queued();
         });
         if let Some(overflow) = &table.overflow {
             let totals = overflow.update_quietly(|ledger, _| ledger.totals);
             keyed.sums.totals += totals;
-            keyed.unprotected = totals.calls() - totals[Counter::Rejected];
+            keyed.unprotected = totals.calls() - totals.rejected();
         }
         drop(table);
         for member in changed {

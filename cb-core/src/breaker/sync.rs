@@ -1,8 +1,8 @@
-//! The shell's concurrency primitives, which loom replaces to explore every interleaving.
+//! The core's concurrency primitives, which loom replaces to explore every interleaving.
 
 use std::sync::PoisonError;
 #[cfg(not(cb_loom))]
-pub(super) use std::{
+pub(crate) use std::{
     sync::atomic::{AtomicU32, AtomicU64},
     sync::{Mutex, MutexGuard},
     thread_local,
@@ -12,9 +12,9 @@ pub(super) use std::{
 pub(super) use super::thread_index;
 
 #[cfg(cb_loom)]
-pub(super) use super::loom_tests::primitives::*;
+pub(crate) use super::loom_tests::primitives::*;
 
-/// Locks `mutex`. No user code runs under the shell's locks, so poison carries no meaning.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// Locks `mutex`. No user code runs under the core's locks, so poison carries no meaning.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

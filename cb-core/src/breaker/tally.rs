@@ -97,7 +97,7 @@ impl Tally {
         may_pool
             && self
                 .pool
-                .try_update(Relaxed, Relaxed, |pool| has_room(pool).then_some(pool + 1))
+                .fetch_update(Relaxed, Relaxed, |pool| has_room(pool).then_some(pool + 1))
                 .is_ok()
     }
 
@@ -107,8 +107,8 @@ impl Tally {
         self.own_slot().inspect(|slot| bump(&slot.aside[counter as usize])).is_some()
     }
 
-    /// Passes on the new successes, and closes the pool. Called under the shell's lock.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    /// Passes on the new successes, and closes the pool. Called under the core's lock.
+    #[inline]
     pub(super) fn collect(&self, mut take: impl FnMut(Period, u64)) {
         let pool = if self.pool.load(Relaxed) == 0 { 0 } else { self.pool.swap(0, Relaxed) };
         if pool & POOL_FULL > 0 {
@@ -137,7 +137,7 @@ impl Tally {
     }
 
     /// Tells the slots of the gate's new word, so that a success need not read it again. Called
-    /// under the shell's lock.
+    /// under the core's lock.
     #[cold]
     pub(super) fn follow(&self, at_gate: Word) {
         for slot in self.slots_in_use() {
@@ -145,7 +145,7 @@ impl Tally {
         }
     }
 
-    /// Called under the shell's lock.
+    /// Called under the core's lock.
     pub(super) fn add_to(&self, totals: &mut Totals) {
         for slot in self.slots_in_use() {
             for counter in Counter::ASIDE {

@@ -25,7 +25,8 @@ impl TestClock {
     }
 
     pub(crate) fn advance(&self, by: Duration) {
-        self.skipped.update(Relaxed, Relaxed, |skipped| skipped.saturating_add(nanos(by)));
+        let add = |skipped: u64| Some(skipped.saturating_add(nanos(by)));
+        let _ = self.skipped.fetch_update(Relaxed, Relaxed, add);
     }
 
     pub(super) fn now(&self) -> Time {

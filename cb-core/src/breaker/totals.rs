@@ -3,34 +3,52 @@ use std::ops::{AddAssign, Index, IndexMut};
 /// Something that a breaker counts for as long as it lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Counter {
-    Rejected,
+    RejectedOpen,
+    RejectedRateLimited,
+    RejectedSaturated,
+    WouldReject,
     Fallbacks,
     Retries,
+    RetriesDenied,
+    Hedges,
     Timeouts,
     Cancelled,
+    Ignored,
     Successes,
     Failures,
-    Ignored,
     Slow,
 }
 
 impl Counter {
     /// The counters that can move without the circuit's knowledge. They come first.
-    pub(super) const ASIDE: [Self; 5] =
-        [Self::Rejected, Self::Fallbacks, Self::Retries, Self::Timeouts, Self::Cancelled];
+    pub(super) const ASIDE: [Self; 11] = [
+        Self::RejectedOpen,
+        Self::RejectedRateLimited,
+        Self::RejectedSaturated,
+        Self::WouldReject,
+        Self::Fallbacks,
+        Self::Retries,
+        Self::RetriesDenied,
+        Self::Hedges,
+        Self::Timeouts,
+        Self::Cancelled,
+        Self::Ignored,
+    ];
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Totals([u64; Counter::Slow as usize + 1]);
+pub(crate) struct Totals([u64; Counter::Slow as usize + 1]);
 
 impl Totals {
     /// Attempts that have an outcome.
-    pub(super) fn calls(&self) -> u64 {
-        use Counter::{Cancelled, Failures, Ignored, Rejected, Successes};
-        [Successes, Failures, Ignored, Cancelled, Rejected]
-            .iter()
-            .map(|&counter| self[counter])
-            .sum()
+    pub(crate) fn calls(&self) -> u64 {
+        use Counter::{Cancelled, Failures, Ignored, Successes};
+        self[Successes] + self[Failures] + self[Ignored] + self[Cancelled] + self.rejected()
+    }
+
+    pub(super) fn rejected(&self) -> u64 {
+        use Counter::{RejectedOpen, RejectedRateLimited, RejectedSaturated};
+        self[RejectedOpen] + self[RejectedRateLimited] + self[RejectedSaturated]
     }
 }
 

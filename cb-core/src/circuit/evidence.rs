@@ -11,7 +11,11 @@ impl Settings {
     #[must_use]
     #[inline]
     pub fn trips(&self, streak: u64, calls: u64, failures: u64) -> Option<Reason> {
-        if self.threshold.is_some_and(|threshold| streak >= threshold.into()) {
+        if self
+            .threshold
+            .or(self.auto_opening.then_some(5))
+            .is_some_and(|threshold| streak >= threshold.into())
+        {
             return Some(Reason::ConsecutiveFailures);
         }
         let rate = self.rate(Counts { calls, failures })?;

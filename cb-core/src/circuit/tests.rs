@@ -46,7 +46,7 @@ fn a_window_of_another_size_starts_empty_and_keeps_the_streak() {
 
 #[test]
 fn turning_ramp_up_off_ends_the_one_under_way() {
-    let ramp_up = Some(Duration::from_hours(1));
+    let ramp_up = Some(Duration::from_secs(3600));
     let settings = Settings { threshold: Some(1), ramp_up, ..Settings::default() };
     let mut circuit = Circuit::new(Arc::new(settings), 0, &START);
     play(&mut circuit, &[Outcome::Failure]);
@@ -62,7 +62,7 @@ fn turning_ramp_up_off_ends_the_one_under_way() {
 }
 
 fn with_probation() -> Circuit {
-    let hour = Some(Duration::from_hours(1));
+    let hour = Some(Duration::from_secs(3600));
     let settings =
         Settings { threshold: Some(1), ramp_up: hour, probation: hour, ..Settings::default() };
     Circuit::new(Arc::new(settings), 0, &START)

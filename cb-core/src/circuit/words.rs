@@ -108,6 +108,7 @@ display_as_str!(State, Mode, Reason);
 
 /// What a finished call says about the dependency.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Outcome {
     /// The dependency works.
     Success,
@@ -119,16 +120,18 @@ pub enum Outcome {
     /// hour, is the least time open if this failure opens the circuit, and the least wait before
     /// a retry.
     RetryAfter(Duration),
+    /// A failure that is not safe to try again. It is retried only if a `retry_if` says so.
+    NoRetry,
 }
 
 impl Outcome {
-    const MAX_HINT: Duration = Duration::from_hours(1);
+    const MAX_HINT: Duration = Duration::from_secs(3600);
 
-    /// Whether this is `Failure` or `RetryAfter`.
+    /// Whether this is `Failure`, `RetryAfter` or `NoRetry`.
     #[inline]
     #[must_use]
     pub const fn is_failure(self) -> bool {
-        matches!(self, Self::Failure | Self::RetryAfter(_))
+        matches!(self, Self::Failure | Self::RetryAfter(_) | Self::NoRetry)
     }
 
     /// The hint of a `RetryAfter`, capped at one hour.

@@ -2,8 +2,8 @@
 
 use super::Registry;
 use super::entry::Entry;
-use crate::overrides::Layer;
-use crate::{Breaker, ConfigError, Overrides};
+use crate::config::overrides::Layer;
+use crate::{Breaker, ConfigError, Overrides, Setting, Value};
 
 impl Registry {
     /// Puts `overrides` in force, in place of all earlier ones: a setting that they no longer
@@ -47,10 +47,7 @@ impl Registry {
         drop(entries);
 
         for (breaker, overrides) in changed {
-            #[cfg(feature = "tracing")]
-            tracing::info!(target: "cb_core", name = breaker.name(), overrides, "overrides changed");
-            #[cfg(not(feature = "tracing"))]
-            drop(overrides);
+            crate::log::info!(name = breaker.name(), overrides = overrides, "overrides changed");
             // A snapshot tells listeners of what was noticed under the lock, for keys too.
             let _ = breaker.snapshot();
         }
@@ -65,11 +62,13 @@ impl Entry {
         layer.blame(name, self.declared().under(&overrides).fault())?;
 
         let functions = || self.declarations.iter().map(|declaration| &declaration.stated);
-        for stated in functions() {
-            layer.blame(name, stated.under(&overrides).retry_mismatch())?;
+        for stated in functions().map(|stated| stated.under(&overrides)) {
+            let mut own = Setting::ALL.iter().filter(|setting| !setting.is_shared());
+            layer.blame(name, own.find_map(|&setting| stated.mismatch(setting)))?;
         }
         // Of a policy's options, only the overridden ones are known here.
-        layer.blame(name, overrides.backoff_mismatch())?;
+        let retrying = overrides.with(Setting::Retries, Value::Count(1));
+        layer.blame(name, retrying.mismatch(Setting::MaxBackoff))?;
 
         let unused = layer.iter().find(|(setting, _)| {
             !self.registered && !functions().any(|stated| stated.uses(*setting))

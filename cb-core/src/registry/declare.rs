@@ -1,10 +1,10 @@
 //! How annotated functions and builders get into the registry.
 
 use super::entry::{Declaration, Entry};
-use super::{Entries, Registry, Site};
-use crate::breaker::shorten;
-use crate::settings::Stated;
-use crate::{Breaker, ConfigError, Place, Settings};
+use super::{Entries, Name, Registry, Site};
+use crate::config::Stated;
+use crate::keys::shorten;
+use crate::{Breaker, ConfigError, Place};
 
 impl Registry {
     /// Lists every annotated function that the linker knows of, before any is called.
@@ -29,8 +29,7 @@ impl Registry {
             (breaker, validity)
         };
         if let Err(conflict) = validity {
-            #[cfg(feature = "tracing")]
-            tracing::error!(target: "cb_core", "{conflict}");
+            crate::log::error!("{conflict}");
             debug_assert!(false, "{conflict}");
         }
         breaker
@@ -42,9 +41,17 @@ impl Registry {
             return breaker.clone();
         }
         let function = site.function();
-        let name = site.name.map_or_else(|| unused_name(entries, &function), str::to_owned);
+        let name = match site.name {
+            Name::Given(name) => name.to_owned(),
+            Name::OfType(type_name) => shorten(type_name()),
+            Name::OfFunction => unused_name(entries, &function),
+        };
         let entry = self.entry(entries, name);
-        entry.add(Declaration { place: site.place, function: Some(function), stated: site.stated });
+        entry.add(Declaration {
+            place: site.place,
+            function: Some(function),
+            stated: *site.stated,
+        });
         let breaker = entry.breaker.clone();
         entries.by_site.insert(address, breaker.clone());
         breaker
@@ -71,10 +78,7 @@ impl Registry {
     }
 
     fn entry<'a>(&self, entries: &'a mut Entries, name: String) -> &'a mut Entry {
-        entries.by_name.entry(name).or_insert_with_key(|name| {
-            let new = if self.0.permanent { Breaker::new_permanent } else { Breaker::new };
-            Entry::new(new(name, Settings::default(), self.family()))
-        })
+        entries.by_name.entry(name).or_insert_with_key(|name| Entry::new(self.new_breaker(name)))
     }
 }
 

@@ -72,9 +72,9 @@ impl Registry {
 impl Entry {
     fn describe(&self) -> Description {
         let overrides = self.overrides.stated();
-        let settings = self.declared().under(&overrides).settings();
+        let settings = self.declared().settings(&overrides);
         let functions = self.declarations.iter().filter_map(|declaration| {
-            let plan = declaration.stated.plan().retuned(&overrides);
+            let plan = declaration.stated.plan().under(&overrides);
             let options = self.in_force(Some(declaration), |setting| {
                 let declared = declaration.stated.has(setting) && !setting.is_shared();
                 plan.get(setting).or(declared.then_some(Value::Off))

@@ -1,7 +1,7 @@
 //! One name in the registry: its breaker, and the places that declare it.
 
-use crate::overrides::Layer;
-use crate::settings::Stated;
+use crate::config::Stated;
+use crate::config::overrides::Layer;
 use crate::{Breaker, ConfigError, Place};
 
 /// A place that uses a name: an annotated function, or a builder's `register`.
@@ -47,8 +47,7 @@ impl Entry {
     /// Puts the leader's settings in force, under the overrides. Listeners hear of any change at the
     /// breaker's next use.
     pub(super) fn configure(&self) {
-        let overrides = self.overrides.stated();
-        self.breaker.shell().configure(self.declared().under(&overrides).settings(), &overrides);
+        self.breaker.core().configure(self.declared().settings(&self.overrides.stated()));
     }
 
     /// Whether `declaration` gives no settings or the leader's.
@@ -56,7 +55,8 @@ impl Entry {
         match self.leader() {
             Some(leader)
                 if declaration.stated.configures_breaker()
-                    && leader.stated.settings() != declaration.stated.settings() =>
+                    && leader.stated.settings(&Stated::NONE)
+                        != declaration.stated.settings(&Stated::NONE) =>
             {
                 Err(ConfigError::Conflict {
                     name: self.breaker.name().to_owned(),

@@ -15,9 +15,10 @@ pub use builder::Builder;
 pub use describe::{Description, Function, InForce, Source};
 use entry::Entry;
 use once_cell::sync::Lazy;
-pub use site::Site;
+pub use site::{Name, Site};
 
-use crate::breaker::{Clock, Family, Listeners};
+use crate::breaker::{Clock, Core, Family, Listeners};
+use crate::config::Settings;
 use crate::{Breaker, ConfigError, Snapshot, Subscription, Transition};
 
 /// The process's registry, or the current thread's sandbox in a test.
@@ -129,11 +130,13 @@ impl Registry {
         &self,
         listener: impl Fn(&Transition) + Send + Sync + 'static,
     ) -> Subscription {
-        self.0.listeners.subscribe(Arc::new(listener))
+        self.0.listeners.subscribe((None, None), Arc::new(listener))
     }
 
-    fn family(&self) -> Family {
-        Family::new(self.0.clock.clone(), Arc::clone(&self.0.listeners))
+    fn new_breaker(&self, name: &str) -> Breaker {
+        let family = Family { name: name.into(), listeners: Arc::clone(&self.0.listeners) };
+        let core = Core::root(family, self.0.clock.clone(), Settings::default());
+        if self.0.permanent { Breaker::permanent(core) } else { Breaker::counted(core) }
     }
 
     fn read(&self) -> RwLockReadGuard<'_, Entries> {

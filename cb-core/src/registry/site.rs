@@ -1,20 +1,29 @@
 use std::sync::OnceLock;
 
 use super::Registry;
-use crate::breaker::shorten;
-use crate::driver::Plan;
-use crate::settings::{Stated, name_fault};
-use crate::{Breaker, Place, RetryCounts, Setting};
+use crate::config::{Fault, Plan, Stated, name_fault};
+use crate::keys::shorten;
+use crate::{Breaker, Place, RetryCounts, Setting, Value};
 
 /// One annotated function. The attribute makes one static of these in its body.
 #[doc(hidden)]
 pub struct Site {
     cached: OnceLock<Breaker>,
-    pub(super) name: Option<&'static str>,
+    pub(super) name: Name,
     /// The type name of an item declared inside the function.
     marker: fn() -> &'static str,
     pub(super) place: Place,
-    pub(super) stated: Stated,
+    pub(super) stated: &'static Stated,
+}
+
+/// What a function's breaker is called.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub enum Name {
+    Given(&'static str),
+    /// After the type of its `impl` block.
+    OfType(fn() -> &'static str),
+    OfFunction,
 }
 
 inventory::collect!(&'static Site);
@@ -22,12 +31,12 @@ inventory::collect!(&'static Site);
 impl Site {
     #[must_use]
     pub const fn new(
-        name: Option<&'static str>,
+        name: Name,
         marker: fn() -> &'static str,
         place: Place,
-        stated: &Stated,
+        stated: &'static Stated,
     ) -> Self {
-        Self { cached: OnceLock::new(), name, marker, place, stated: *stated }
+        Self { cached: OnceLock::new(), name, marker, place, stated }
     }
 
     /// # Panics
@@ -45,8 +54,8 @@ impl Site {
     /// At compile time, if `setting` is to blame for breaking a limit. The attribute calls this once
     /// for each option, from that option's place in the source.
     #[track_caller]
-    pub const fn check(stated: &Stated, setting: Setting) {
-        if let Some(fault) = stated.fault()
+    pub const fn check(fault: Option<Fault>, setting: Setting) {
+        if let Some(fault) = fault
             && fault.setting as u8 == setting as u8
         {
             panic!("{}", fault.problem);
@@ -55,7 +64,21 @@ impl Site {
 
     #[must_use]
     pub const fn plan(stated: &Stated, counts: RetryCounts) -> Plan {
-        Plan::new(stated, counts)
+        let mut plan = stated.plan();
+        plan.retry_counts = counts;
+        plan
+    }
+
+    /// # Panics
+    /// At compile time, if `percent` could be meant as a fraction.
+    #[must_use]
+    #[track_caller]
+    pub const fn checked_percent(percent: f64) -> Value {
+        assert!(
+            !(percent > 0.0 && percent < 1.0),
+            "a number below 1 has two readings, as 0.5 could mean 50% or 0.5%: write \"50%\" or \"0.5%\""
+        );
+        Value::Percent(percent)
     }
 
     #[cfg(not(feature = "test-util"))]

@@ -1,22 +1,22 @@
-//! What follows the driver's loop: the fallback, or the rejection as the function's error.
+//! What follows the attempts: the fallback, or the rejection as the function's error.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprClosure, Ident, Stmt};
 
-use super::driver::Driver;
+use super::steps::Steps;
 use crate::function::names_in;
 use crate::options::{Fallback, ungrouped};
 use crate::tokens::{Mentions, ends_in, generated_at};
 
-impl Driver<'_> {
-    /// The function's last statements, with `__cb_cause` and `__cb_call` in scope.
+impl Steps<'_> {
+    /// The function's last statements, with `__cb_cause` and `__cb_breaker` in scope.
     pub fn ending(&self, arguments: &[TokenStream], names: &[Ident]) -> TokenStream {
         let (output, span) = (self.output, self.span);
         let answer = match self.options.fallback() {
             None => {
-                return quote_spanned!(span=> __cb::expansion::raise::<#output, _, _, _>(__cb_cause));
+                return quote_spanned!(span=> __cb::__private::raise::<#output, _, _, _>(__cb_cause));
             }
             Some(Fallback::Closure(closure)) => self.closure(closure),
             Some(Fallback::Path(path)) => {
@@ -29,7 +29,7 @@ impl Driver<'_> {
                 quote_spanned!(span=> ::core::mem::drop(__cb_cause); #answer)
             }
         };
-        quote_spanned!(span=> __cb::driver::Call::count_fallback(&__cb_call); #answer)
+        quote_spanned!(span=> __cb::__private::count_fallback(&__cb_breaker); #answer)
     }
 
     /// A closure is spliced in, not called, so that it may move any argument and await.
@@ -63,19 +63,19 @@ impl Driver<'_> {
     fn resolve(&self, value: &impl ToTokens, at: Span, setup: &TokenStream) -> TokenStream {
         let (output, span) = (self.output, generated_at(at));
         if !self.is_async {
-            return quote_spanned!(span=> __cb::expansion::immediate::<#output, _>(#value));
+            return quote_spanned!(span=> __cb::__private::immediate::<#output, _>(#value));
         }
         quote_spanned! {span=>
             let __cb_future = {
                 #setup
                 let __cb_value = #value;
-                match __cb::expansion::reply::<#output, _, _>(__cb_value) {
-                    __cb::expansion::Reply::Now(__cb_result) => return __cb_result,
-                    __cb::expansion::Reply::Later(__cb_future) => __cb_future,
+                match __cb::__private::reply::<#output, _, _>(__cb_value) {
+                    __cb::__private::Reply::Now(__cb_result) => return __cb_result,
+                    __cb::__private::Reply::Later(__cb_future) => __cb_future,
                 }
             };
             let __cb_value = __cb_future.await;
-            __cb::expansion::immediate::<#output, _>(__cb_value)
+            __cb::__private::immediate::<#output, _>(__cb_value)
         }
     }
 }

@@ -1,31 +1,33 @@
-//! Writes the protected function. Every function gets the same loop over cb-core's driver:
+//! Writes the protected function, which carries out the steps that cb-core's engine decides:
 //!
 //! ```text
-//! let call = Call::planned(SITE.breaker(), PLAN);
+//! let mut call = Call::new(SITE.breaker(), PLAN);
 //! let cause = loop {
-//!     let (call, admission) = call.admit().await;
-//!     if let Err(rejection) = admission { break rejection }
-//!     let (call, attempt) = call.watch(async move { BODY }).await;
-//!     return call.settle(attempt);          // or `continue`, when the driver says to retry
+//!     let attempt = match call.next_step().await { Ok(attempt) => attempt, Err(rejection) => break rejection };
+//!     let (attempt, output) = call.watch(attempt, async move { BODY }).await;
+//!     let Some(last) = call.settle(attempt, output) else { continue };
+//!     return last.finish(output);
 //! };
 //! FALLBACK
 //! ```
 //!
-//! Without retries it never goes round, so the body and the fallback can each own the arguments.
+//! Without retries there is no loop, so the body and the fallback can each own the arguments.
 
 mod attributes;
 mod body;
-mod driver;
 mod fallback;
 mod receiver;
 mod site;
+mod steps;
+mod stream;
 mod variables;
 
 use body::{Body, Handover};
-use driver::Driver;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
+use steps::Steps;
 use syn::{Block, Expr, ExprClosure, Stmt};
+pub use variables::Passing;
 use variables::{Needs, Variables};
 
 use crate::function::{Flavor, Function, names_in};
@@ -37,31 +39,42 @@ pub fn expand(options: &Options, mut function: Function) -> syn::Result<TokenStr
         Some(Fallback::Closure(closure)) => (false, Some(&closure.body)),
         path => (path.is_some(), None),
     };
-    let key = options.value("key");
+    let (key, policy) = (options.value("key"), options.value("policy"));
     let rules: Vec<_> = options.rule_closures().map(captures).collect();
-    let needs = Needs { whole, named: Mentions::of(&quote!(#key, #closure)), rules };
-    let names = function.arguments();
+    let needs = Needs { whole, named: Mentions::of(&quote!(#key, #policy, #closure)), rules };
+    let (names, borrows_mutably) = (function.arguments(), function.borrows_mutably());
     let variables = Variables::of(&mut function, &needs)?;
+    let in_policy = Mentions::of(&policy);
+    let stream = function.stream.take().filter(|_| options.judges_streams());
 
-    let (flavor, is_async, output) =
-        (function.flavor, function.is_async(), &function.output.clone());
-    // One span for all of it: the compiler then reports a fault of the return type once, and there.
-    let span = generated_at(function.output_span);
+    let (flavor, output) = (function.flavor, &function.output.clone());
+    let steps = Steps {
+        options,
+        is_async: function.is_async(),
+        borrows_mutably: borrows_mutably
+            || variables.list.iter().any(|variable| variable.passing.is_reborrow()),
+        returns_stream: stream.is_some(),
+        clones_policy: (variables.list.iter())
+            .any(|variable| variable.passing != Passing::Copy && in_policy.any(&variable.names)),
+        output,
+        // One span for all of it: the compiler then reports a fault of the return type once, and there.
+        span: generated_at(function.output_span),
+    };
     let block = function.body();
     let original =
         Block { brace_token: block.brace_token, stmts: std::mem::take(&mut block.stmts) };
-    let (attempt, Handover { start, take_back, .. }) =
-        Body { options, flavor, output, needs: &needs }.expand(original, &variables.list);
+    let body = Body { options, flavor, output, needs: &needs };
+    let (attempt, Handover { start, take_back, .. }) = body.expand(original, &variables.list);
 
-    let site = site::site(options, is_async);
+    let site = site::site(options, steps.is_async);
     let typed_return = (flavor == Flavor::AsyncTail).then(|| body::typed_return(output));
-    let driver = Driver { options, is_async, output, span };
-    let (breaker, attempts) = (driver.breaker(), driver.attempts(&attempt));
-    let ending = driver.ending(&variables.arguments, &names);
-    block.stmts.push(Stmt::Expr(
-        Expr::Verbatim(quote!(#site #typed_return #breaker #start #attempts #take_back #ending)),
-        None,
-    ));
+    let (breaker, attempts) = (steps.breaker(), steps.attempts(&attempt));
+    let ending = steps.ending(&variables.arguments, &names);
+    let mut call = quote!(#start #attempts #take_back #ending);
+    if let Some(stream) = &stream {
+        call = steps.protect_stream(stream, &body.copies_for_rules(&variables.list), &call);
+    }
+    block.stmts.push(Stmt::Expr(Expr::Verbatim(quote!(#site #typed_return #breaker #call)), None));
     Ok(function.item.into_token_stream())
 }
 

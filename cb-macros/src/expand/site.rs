@@ -16,53 +16,67 @@ pub fn site(options: &Options, is_async: bool) -> TokenStream {
             quote!(#path as #alias)
         },
     );
-    let stated = options.settings.iter().map(|setting| {
-        let (variant, value) = (variant(setting), value(&setting.value));
-        quote!(.with(#variant, #value))
+    if options.has("policy") {
+        return quote!(use #import;);
+    }
+    let (stated, checks) = settings(options);
+    let name = match (options.value("name"), &options.type_name) {
+        (Some(name), _) => {
+            quote_spanned!(name.span()=> __cb::__private::Name::Given(__cb::__private::Site::checked_name(#name)))
+        }
+        (None, Some(type_name)) => quote!(__cb::__private::Name::OfType(#type_name)),
+        (None, None) => quote!(__cb::__private::Name::OfFunction),
+    };
+    let timed = options.first_of(&["timeout", "deadline", "retries", "hedge"]).filter(|_| is_async);
+    let needs_timer = timed.or(options.name("idle_timeout")).map(|option| {
+        let problem = format!(
+            "`{option}` on an async function needs a timer: turn on cb-core's `tokio` feature"
+        );
+        let error = quote_spanned!(option.span()=> ::core::compile_error!(#problem););
+        quote!(__cb::__cb_without_tokio! { #error })
     });
-    // A failed check is reported at its own span, so each option gets one.
-    let checks = options.settings.iter().map(|setting| {
-        let variant = variant(setting);
-        quote_spanned!(setting.written.span()=> __cb::expansion::Site::check(&__CB_STATED, #variant);)
-    });
-    let name = options.value("name").map_or_else(
-        || quote!(::core::option::Option::None),
-        |name| quote_spanned!(name.span()=> ::core::option::Option::Some(__cb::expansion::Site::checked_name(#name))),
-    );
-    let timer =
-        options.time_limit().or(options.name("retries")).filter(|_| is_async).map(|option| {
-            let problem = format!(
-                "`{option}` on an async function needs a timer: turn on cb-core's `tokio` feature"
-            );
-            let error = quote_spanned!(option.span()=> ::core::compile_error!(#problem););
-            quote!(__cb::__cb_without_tokio! { #error })
-        });
     quote! {
         use #import;
         enum __CbMarker {}
-        const __CB_STATED: __cb::expansion::Stated = __cb::expansion::Stated::NONE #(#stated)*;
-        static __CB_SITE: __cb::expansion::Site = {
-            #(#checks)*
-            __cb::expansion::Site::new(
+        const __CB_STATED: &__cb::__private::Stated = &__cb::__private::Stated::NONE #stated;
+        static __CB_SITE: __cb::__private::Site = {
+            #checks
+            __cb::__private::Site::new(
                 #name,
                 ::core::any::type_name::<__CbMarker>,
                 __cb::Place { file: ::core::file!(), line: ::core::line!() },
-                &__CB_STATED,
+                __CB_STATED,
             )
         };
-        __cb::expansion::submit! { &__CB_SITE }
-        #timer
+        __cb::__private::submit! { &__CB_SITE }
+        #needs_timer
     }
 }
 
-/// A reference to the function's time limits and retries, as a constant.
+/// The calls that state the settings, and the statements that check them.
+fn settings(options: &Options) -> (TokenStream, TokenStream) {
+    let (mut stated, mut checks) = (TokenStream::new(), TokenStream::new());
+    let fault = Ident::new("__cb_fault", Span::mixed_site());
+    for setting in options.settings() {
+        if checks.is_empty() {
+            checks = quote!(let #fault = __CB_STATED.fault(););
+        }
+        let (variant, value) = (variant(&setting), value(setting.value));
+        stated.extend(quote!(.with(#variant, #value)));
+        // A failed check is reported at its own span, so each option gets one.
+        checks.extend(quote_spanned!(setting.written.span()=> __cb::__private::Site::check(#fault, #variant);));
+    }
+    (stated, checks)
+}
+
+/// A reference to the function's plan, as a constant.
 pub fn plan(options: &Options) -> TokenStream {
     let counts =
         Ident::new(if options.counts_calls() { "Calls" } else { "Attempts" }, Span::call_site());
-    quote!(&const { __cb::expansion::Site::plan(&__CB_STATED, __cb::RetryCounts::#counts) })
+    quote!(&const { __cb::__private::Site::plan(__CB_STATED, __cb::RetryCounts::#counts) })
 }
 
-fn variant(setting: &Setting) -> TokenStream {
+fn variant(setting: &Setting<'_>) -> TokenStream {
     let variant = Ident::new(setting.variant, generated_at(setting.written.span()));
     quote!(__cb::Setting::#variant)
 }
@@ -72,14 +86,33 @@ fn value(value: &Value) -> TokenStream {
         Value::Count(count) => quote!(__cb::Value::Count(#count)),
         Value::Percent(percent) => quote!(__cb::Value::Percent(#percent)),
         Value::Time(time) => {
-            let (seconds, nanos) = (time.as_secs(), time.subsec_nanos());
-            quote!(__cb::Value::Time(::core::time::Duration::new(#seconds, #nanos)))
+            let time = duration(*time);
+            quote!(__cb::Value::Time(#time))
+        }
+        Value::Rate(attempts, per) => {
+            let per = duration(*per);
+            quote!(__cb::Value::Rate(#attempts, #per))
+        }
+        Value::Flag(flag) => quote!(__cb::Value::Flag(#flag)),
+        Value::Auto => quote!(__cb::Value::Auto),
+        Value::Off => quote!(__cb::Value::Off),
+        Value::Constant(Unit::Flag, flag) => quote!(__cb::Value::Flag(#flag)),
+        Value::Constant(Unit::Rate, rate) => quote!(__cb::__private::rate(#rate)),
+        Value::Constant(Unit::TimeOrAuto, hedge) => {
+            quote_spanned!(generated_at(hedge.span())=> __cb::__private::HedgeOf(#hedge).duration_or_hedge())
         }
         Value::Constant(Unit::Count, count) => quote!(__cb::Value::Count(#count)),
-        Value::Constant(Unit::Percent, percent) => quote!(__cb::Value::Percent(#percent)),
+        Value::Constant(Unit::Percent, percent) => {
+            quote_spanned!(percent.span()=> __cb::__private::Site::checked_percent(#percent))
+        }
         Value::Constant(Unit::Time, time) => quote!(__cb::Value::Time(#time)),
         Value::Constant(Unit::CountOrTime, window) => {
-            quote_spanned!(generated_at(window.span())=> __cb::expansion::WindowOf(#window).calls_as_u32_or_duration())
+            quote_spanned!(generated_at(window.span())=> __cb::__private::WindowOf(#window).calls_as_u32_or_duration())
         }
     }
+}
+
+fn duration(time: std::time::Duration) -> TokenStream {
+    let (seconds, nanos) = (time.as_secs(), time.subsec_nanos());
+    quote!(::core::time::Duration::new(#seconds, #nanos))
 }

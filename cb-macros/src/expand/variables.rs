@@ -47,7 +47,7 @@ pub struct Variables {
 pub struct Needs {
     /// A fallback function takes each argument whole.
     pub whole: bool,
-    /// What `key` and a fallback closure mention.
+    /// What `key`, `policy` and a fallback closure mention.
     pub named: Mentions,
     /// What each closure that judges a result mentions.
     pub rules: Vec<Mentions>,
@@ -219,7 +219,11 @@ impl Variable {
 }
 
 impl Passing {
-    fn of(ty: &Type) -> Self {
+    pub fn is_reborrow(self) -> bool {
+        matches!(self, Self::Reborrow | Self::ReborrowPinned)
+    }
+
+    pub fn of(ty: &Type) -> Self {
         match ty {
             Type::Group(group) => Self::of(&group.elem),
             Type::Paren(paren) => Self::of(&paren.elem),

@@ -2,15 +2,19 @@
 
 mod output;
 mod pattern;
+mod stream;
 
-pub use output::mutable_borrow;
+pub use output::{is_future, is_named_result, mutable_borrow};
 pub use pattern::{for_each_binding, is_rebuildable, names_in};
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::quote;
+pub use stream::{Stream, stream_in_signature};
 use syn::{
     Block, Error, Expr, ExprAsync, FnArg, Ident, ItemFn, ReceiverKind, ReturnType, Stmt,
     TraitItemFn, Type,
 };
+
+use crate::expand::Passing;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flavor {
@@ -27,6 +31,8 @@ pub struct Function {
     pub output: Type,
     /// Where errors about the return type point.
     pub output_span: Span,
+    /// The stream of `Result`s that the body returns, if the signature shows one.
+    pub stream: Option<Stream>,
 }
 
 impl Function {
@@ -66,6 +72,7 @@ impl Function {
             item,
             flavor,
             output_span: output::span(&output),
+            stream: Stream::in_output(&output),
             output: output::nameable(output),
         })
     }
@@ -86,12 +93,11 @@ impl Function {
     /// Whether an argument is a `&mut`.
     pub fn borrows_mutably(&self) -> bool {
         self.item.sig.inputs.iter().any(|input| match input {
-            FnArg::Receiver(receiver) => {
-                matches!(receiver.kind, ReceiverKind::Reference(.., Some(_)))
-            }
-            FnArg::Typed(typed) => {
-                matches!(&*typed.ty, Type::Reference(ty) if ty.mutability.is_some())
-            }
+            FnArg::Receiver(receiver) => match &receiver.kind {
+                ReceiverKind::Typed(_, ty) => Passing::of(ty).is_reborrow(),
+                kind => matches!(kind, ReceiverKind::Reference(.., Some(_))),
+            },
+            FnArg::Typed(typed) => Passing::of(&typed.ty).is_reborrow(),
         })
     }
 
@@ -131,13 +137,9 @@ fn not_a_function(tokens: TokenStream, error: Error) -> Error {
         );
     }
     match syn::parse2::<syn::Item>(tokens) {
-        Ok(syn::Item::Impl(block)) => Error::new_spanned(
-            block.impl_token,
-            "`#[circuit_breaker]` goes on a function: put it on each method",
-        ),
         Ok(_) => Error::new(
             error.span(),
-            "`#[circuit_breaker]` goes on a function: move it to one that returns `Result`",
+            "`#[circuit_breaker]` goes on a function or an `impl` block: move it to one that returns `Result`",
         ),
         Err(_) => error,
     }

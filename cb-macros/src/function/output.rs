@@ -37,6 +37,23 @@ pub fn of_future(declared: &Type) -> Option<Type> {
     }
 }
 
+pub fn is_future(declared: &Type) -> bool {
+    of_future(declared).is_some()
+}
+
+/// Whether the name of `ty` ends in `Result`, as `io::Result<T>` and `ApiResult` do.
+pub fn is_named_result(ty: &Type) -> bool {
+    last_segment(ty).is_some_and(|last| last.ident.to_string().ends_with("Result"))
+}
+
+pub(super) fn last_segment(ty: &Type) -> Option<&PathSegment> {
+    match ty {
+        Type::Group(group) => last_segment(&group.elem),
+        Type::Path(path) => path.path.segments.last(),
+        _ => None,
+    }
+}
+
 /// The `&mut T` of `Result<&mut T, _>`, if its lifetime is elided and so is that of an argument.
 pub fn mutable_borrow(output: &Type) -> Option<&TypeReference> {
     let Type::Path(path) = output else { return None };
@@ -48,7 +65,7 @@ pub fn mutable_borrow(output: &Type) -> Option<&TypeReference> {
     }
 }
 
-fn arguments(segment: &PathSegment) -> impl Iterator<Item = &GenericArgument> {
+pub(super) fn arguments(segment: &PathSegment) -> impl Iterator<Item = &GenericArgument> {
     let arguments = match &segment.arguments {
         PathArguments::AngleBracketed(angled) => Some(&angled.args),
         _ => None,

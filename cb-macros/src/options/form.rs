@@ -4,26 +4,31 @@ use quote::{ToTokens, quote};
 use syn::{Expr, Ident, ItemUse};
 
 use super::names::Kind;
-use super::string;
+use super::{flag, string};
 
 /// What is wrong with `option = expr`, and how to fix it.
 pub fn problem(option: &Ident, kind: Kind, expr: &Expr) -> Option<String> {
-    if let (Kind::Fallback | Kind::Rule(_) | Kind::Path, Some(path)) = (kind, string(expr)) {
+    if let (Kind::Fallback | Kind::Rule(_) | Kind::Path | Kind::Policy, Some(path)) =
+        (kind, string(expr))
+    {
         return Some(format!("`{option}` takes a path, not a string: write `{option} = {path}`"));
     }
     match (kind, expr) {
         (Kind::Name, Expr::Lit(_)) if string(expr).is_none() => {
             Some("`name` is a string, such as \"payments\"".to_owned())
         }
-        (Kind::Key, Expr::Closure(_)) => {
-            Some("`key` is an expression over the arguments: drop the `|..|`".to_owned())
+        (Kind::Key | Kind::Policy, Expr::Closure(_)) => {
+            Some(format!("`{option}` is an expression over the arguments: drop the `|..|`"))
+        }
+        (Kind::Switch, _) => {
+            flag(expr).is_none().then(|| format!("`{option}` is either `true` or `false`"))
         }
         (Kind::Rule(parameter), Expr::Closure(closure)) => {
             (closure.inputs.len() != 1 || closure.asyncness.is_some()).then(|| {
                 format!("`{option}` is a sync closure of one parameter: write `|{parameter}| ..`")
             })
         }
-        (Kind::Name | Kind::Key | Kind::Setting(..), _)
+        (Kind::Name | Kind::Key | Kind::Policy | Kind::Skip | Kind::Setting(..), _)
         | (Kind::Fallback, Expr::Closure(_))
         | (Kind::Fallback | Kind::Rule(_), Expr::Path(_)) => None,
         (Kind::Fallback | Kind::Rule(_), Expr::Field(field))

@@ -4,15 +4,19 @@ use std::time::Duration;
 
 use humantime::DurationError;
 use quote::ToTokens;
-use syn::{Error, Expr, ExprUnary, Ident, Lit, LitStr, UnOp};
+use syn::{BinOp, Error, Expr, ExprBinary, ExprUnary, Ident, Lit, LitStr, UnOp};
 
-use super::names::Unit;
+use super::names::{Row, Unit};
 
 #[derive(Clone)]
 pub enum Value {
     Count(u32),
     Time(Duration),
     Percent(f64),
+    Rate(u32, Duration),
+    Flag(bool),
+    Auto,
+    Off,
     Constant(Unit, Box<Expr>),
 }
 
@@ -24,13 +28,17 @@ pub fn ungrouped(mut expr: &Expr) -> &Expr {
     expr
 }
 
-pub fn value(option: &Ident, unit: Unit, expr: &Expr) -> syn::Result<Value> {
+pub fn value(option: &Ident, row: Row, expr: &Expr) -> syn::Result<Value> {
+    let unit = row.unit;
     let literal = match ungrouped(expr) {
         Expr::Lit(literal) => literal,
         Expr::Unary(ExprUnary { op: UnOp::Neg(_), .. }) => {
             let problem =
                 format!("`{option}` cannot be negative: give a positive value, or leave it out");
             return Err(Error::new_spanned(expr, problem));
+        }
+        Expr::Binary(ExprBinary { op: BinOp::Div(_), .. }) if unit == Unit::Rate => {
+            return Err(Error::new_spanned(expr, "a rate goes in quotes, as in \"20/s\""));
         }
         _ => return Ok(Value::Constant(unit, Box::new(expr.clone()))),
     };
@@ -41,6 +49,20 @@ pub fn value(option: &Ident, unit: Unit, expr: &Expr) -> syn::Result<Value> {
     let is_number =
         written.starts_with(|c: char| c.is_ascii_digit()) && written.parse::<f64>().is_ok();
     let problem = match (unit, &literal.lit) {
+        (Unit::Flag, Lit::Bool(flag)) => return Ok(Value::Flag(flag.value)),
+        (Unit::Flag, _) => format!("`{option}` is either `true` or `false`"),
+        (_, Lit::Str(_)) if written == "auto" => return Ok(Value::Auto),
+        // The others are off unless they are given, and have no block's value to take back.
+        (_, Lit::Str(_)) if written == "off" && may_be_off(option, row) => return Ok(Value::Off),
+        _ if may_be_off(option, row) && matches!(written.as_str(), "none" | "false") => {
+            format!("write `{option} = \"off\"` to turn it off")
+        }
+        (Unit::Rate, Lit::Str(text)) if written.contains('/') => return rate(option, text),
+        (Unit::Rate, _) if is_number => {
+            format!(
+                "`{option}` needs a length of time: write `\"{written}/s\"` or `\"{written}/m\"`"
+            )
+        }
         _ if matches!(written.as_str(), "off" | "none" | "false") => {
             format!("`{option}` takes no `{written}`: leave the option out to get its default")
         }
@@ -70,25 +92,55 @@ pub fn value(option: &Ident, unit: Unit, expr: &Expr) -> syn::Result<Value> {
         (Unit::CountOrTime, Lit::Str(_)) if is_number => {
             format!("write `{written}` for so many calls, or `\"{written}s\"` for so many seconds")
         }
-        (Unit::Time, _) if is_number => {
+        (Unit::Rate, _) => format!("`{option}` is a rate, such as \"20/s\" or \"5/100ms\""),
+        (Unit::Time | Unit::TimeOrAuto, _) if is_number => {
             format!("`{option}` needs a unit: write `\"{written}s\"` or `\"{written}ms\"`")
         }
-        (Unit::Time | Unit::CountOrTime, Lit::Str(text)) => {
+        (Unit::Time | Unit::TimeOrAuto | Unit::CountOrTime, Lit::Str(text)) => {
             return duration(option, text).map(Value::Time);
         }
-        (Unit::Time | Unit::CountOrTime, _) if parse_duration(&written).is_ok() => {
+        (Unit::Time | Unit::TimeOrAuto | Unit::CountOrTime, _)
+            if parse_duration(&written).is_ok() =>
+        {
             format!("a duration goes in quotes: write `\"{written}\"`")
         }
-        (Unit::Time | Unit::CountOrTime, _) => format!("`{option}` is a duration, such as \"30s\""),
+        (Unit::Time | Unit::TimeOrAuto | Unit::CountOrTime, _) => {
+            format!("`{option}` is a duration, such as \"30s\"")
+        }
         (Unit::Percent, _) => match written
             .strip_suffix('%')
             .map(|percent| percent.trim().parse::<f64>())
         {
             Some(Ok(percent)) if percent.is_finite() => return Ok(Value::Percent(percent)),
+            _ if written.parse::<f64>().is_ok_and(|share| share > 0.0 && share < 1.0) => {
+                let percent = meant_percent(&written);
+                format!(
+                    "{written} could mean {percent}% or {written}%: write `\"{percent}%\"` or `\"{written}%\"`"
+                )
+            }
             _ => format!("`{option}` is a percentage: write `\"{}%\"`", meant_percent(&written)),
         },
     };
     Err(Error::new_spanned(expr, problem))
+}
+
+fn may_be_off(option: &Ident, row: Row) -> bool {
+    option == "retry_budget" || !(row.is_shared || option == "backoff" || option == "max_backoff")
+}
+
+/// `20/s` is `20/1s`.
+fn rate(option: &Ident, text: &LitStr) -> syn::Result<Value> {
+    let written = text.value();
+    let (attempts, per) = written.split_once('/').unwrap_or_default();
+    let attempts = attempts.trim().parse().map_err(|_| {
+        Error::new(
+            text.span(),
+            format!("`{option}` starts with a whole number, as in \"20/s\" or \"1/2s\""),
+        )
+    })?;
+    let one = if per.trim().starts_with(char::is_alphabetic) { "1" } else { "" };
+    let per = LitStr::new(&format!("{one}{}", per.trim()), text.span());
+    Ok(Value::Rate(attempts, duration(option, &per)?))
 }
 
 /// What someone who wrote `0.5` or `50` had in mind.

@@ -14,6 +14,7 @@ const VALUES: &[&str] = &[
     "0", "5", "-1", "0.5", "1e999", "5u8", "30s", "0xFFFFFFFFF", "true", "'a'", "b\"1s\"", "50%",
     "\"\"", "\"%\"", "\"NaN%\"", "\"50%\"", "\"30s\"", "\"failure\"", "\"calls\"", "\"{id}\"",
     "\"18446744073709551615s 1000ms\"", "\"18446744073709551615s 999999999ns 1ns\"",
+    "\"auto\"", "\"off\"", "\"20/s\"", "\"0/0s\"", "\"/\"", "\"5/100ms\"", "20 / s", "false",
     "LIMIT", "id", "r#fn", "self", "self.0", "Self::cached", "<T as U>::V", "f(id)", "format!(\"{id}\")",
     "|| 0", "|_| Ok(0)", "|a, b| a", "async |cause| f(cause).await", "|(a, _)| { a }", "()", "..",
 ];
@@ -46,7 +47,7 @@ proptest! {
             return Err(TestCaseError::reject("not tokens"));
         };
         let item = quote!(async fn fetch(&mut self, id: u32) -> Result<u32, E> { self.get(id) });
-        match crate::protect(options, item) {
+        match syn::parse2(options).and_then(|options| crate::protect(&options, item)) {
             Ok(code) => prop_assert!(syn::parse2::<syn::ItemFn>(code.clone()).is_ok(), "{code}"),
             Err(error) => prop_assert_eq!(error.into_iter().count(), 1),
         }
@@ -57,6 +58,6 @@ proptest! {
         let text = format!("{minutes}m {millis}ms");
         let options: Options = syn::parse2(quote!(cooldown = #text))?;
         let expected = std::time::Duration::from_millis(minutes * 60_000 + millis);
-        prop_assert!(matches!(options.settings[0].value, Value::Time(time) if time == expected));
+        prop_assert!(options.settings().any(|setting| matches!(setting.value, Value::Time(time) if *time == expected)));
     }
 }

@@ -139,5 +139,5 @@ fn is_local(error: &(dyn Error + 'static)) -> bool {
         || error.is::<http::uri::InvalidUri>()
         || error.is::<http::header::InvalidHeaderName>()
         || error.is::<http::header::InvalidHeaderValue>()
-        || error.downcast_ref().is_some_and(BreakerError::is_rejection)
+        || error.downcast_ref().is_some_and(|error: &BreakerError| error.kind().is_refusal())
 }

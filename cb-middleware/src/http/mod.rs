@@ -16,10 +16,10 @@ use cb_core::{BreakerError, Outcome};
 pub use error::HttpError;
 use http::header::RETRY_AFTER;
 use http::{HeaderMap, StatusCode};
-pub use request::PerHost;
+pub use request::HttpRequest;
+#[cfg(any(feature = "reqwest", feature = "tower"))]
+pub(crate) use request::per_host;
 pub use retry_after::retry_after;
-
-use crate::rules::{Classify, Errors};
 
 /// Classes the result of an HTTP request. It fits the attribute's `classify`:
 ///
@@ -100,26 +100,6 @@ impl HttpResponse for reqwest::Response {
 
     fn headers(&self) -> &HeaderMap {
         self.headers()
-    }
-}
-
-/// The rules for HTTP: results go to [`classify`], and where errors become responses, a rejection
-/// is a 503 with `Retry-After` and a timeout a 504.
-#[derive(Clone, Copy, Debug)]
-pub struct Http;
-
-impl<T: HttpResponse, E: HttpError> Classify<T, E> for Http {
-    #[inline]
-    fn classify(&self, result: &Result<T, E>) -> Outcome {
-        classify(result)
-    }
-}
-
-impl<B: Default, E> Errors<http::Response<B>, E> for Http {
-    type Error = E;
-
-    fn report(error: BreakerError) -> Result<http::Response<B>, E> {
-        Ok(error_response(&error))
     }
 }
 

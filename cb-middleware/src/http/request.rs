@@ -6,40 +6,43 @@ use arrayvec::ArrayString;
 use cb_core::Breaker;
 use http::{HeaderMap, Method};
 
-use crate::rules::{Key, Rekey, Replay};
+use crate::rules::Replay;
 
 /// The longest DNS name, a colon and a port.
 const HOST_AND_PORT_BYTES: usize = 253 + 1 + 5;
 
-/// One breaker for each `host:port`, in lower case and with the scheme's port if none is given.
-///
-/// No user name, password, path or query is part of the key. A request with no host goes through
-/// the name's own breaker.
-#[derive(Clone, Copy, Debug)]
-pub struct PerHost;
+/// A request that names its server.
+#[diagnostic::on_unimplemented(
+    message = "`per_host` needs an HTTP request, not a `{Self}`",
+    note = "use `key` instead"
+)]
+pub trait HttpRequest {
+    /// The host, and the port or else the scheme's.
+    fn host_and_port(&self) -> (Option<&str>, Option<u16>);
+}
 
-impl Rekey for PerHost {}
-
-impl<B> Key<http::Request<B>> for PerHost {
-    fn select(&self, breaker: &Breaker, request: &http::Request<B>) -> Breaker {
-        let uri = request.uri();
+impl<B> HttpRequest for http::Request<B> {
+    fn host_and_port(&self) -> (Option<&str>, Option<u16>) {
+        let uri = self.uri();
         let port = uri.port_u16().or_else(|| match uri.scheme_str()? {
             "http" | "ws" => Some(80),
             "https" | "wss" => Some(443),
             _ => None,
         });
-        for_host(breaker, uri.host(), port)
+        (uri.host(), port)
     }
 }
 
 #[cfg(feature = "reqwest")]
-impl Key<reqwest::Request> for PerHost {
-    fn select(&self, breaker: &Breaker, request: &reqwest::Request) -> Breaker {
-        for_host(breaker, request.url().host_str(), request.url().port_or_known_default())
+impl HttpRequest for reqwest::Request {
+    fn host_and_port(&self) -> (Option<&str>, Option<u16>) {
+        (self.url().host_str(), self.url().port_or_known_default())
     }
 }
 
-fn for_host(breaker: &Breaker, host: Option<&str>, port: Option<u16>) -> Breaker {
+/// The breaker for `host:port`, in lower case. A request with no host goes through the name's own.
+pub(crate) fn per_host(breaker: &Breaker, request: &impl HttpRequest) -> Breaker {
+    let (host, port) = request.host_and_port();
     let Some(host) = host else { return breaker.clone() };
     let mut key = ArrayString::<HOST_AND_PORT_BYTES>::new();
     let written =

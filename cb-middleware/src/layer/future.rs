@@ -1,129 +1,144 @@
+//! A call through the layer: its attempts, and its answer.
+
 use std::fmt;
-use std::future::poll_fn;
-use std::hint::cold_path;
 use std::marker::PhantomData;
-use std::ops::ControlFlow;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use cb_core::driver::{Attempt, Call, Limits, Turn};
-use cb_core::{Breaker, CallError};
+use cb_core::call::{Call, Run, Source};
+use cb_core::{CallError, Outcome};
 use tower_service::Service;
 
-use super::Attempts;
-use super::unsent::Unsent;
-use crate::rules::{Classify, Errors, Fallback};
-
-pub(super) const ENDED: &str = "a `ResponseFuture` was polled after it ended";
-
-pin_project_lite::pin_project! {
-    #[project = Projected]
-    pub(super) enum Step<S: Service<Request>, Request> {
-        /// In a backoff or in the bulkhead's queue.
-        Waiting { turn: Turn, unsent: Option<Box<Unsent<S, Request>>> },
-        /// Admitted, and waiting for the service to be ready. The timeout covers this too.
-        Readying { unsent: Option<Box<Unsent<S, Request>>> },
-        Sent { #[pin] response: S::Future },
-        Answered { answer: Option<Result<S::Response, CallError<S::Error>>> },
-    }
-}
+use super::protocol::Protocol;
+use crate::rules::Rules;
 
 pin_project_lite::pin_project! {
     /// The future of a [`BreakerService`](super::BreakerService). Dropping it frees its probe slot
     /// and its place in the bulkhead.
     #[must_use = "futures do nothing unless polled"]
-    pub struct ResponseFuture<S, Request, C, R, L, F, A>
+    pub struct ResponseFuture<S, Request, P>
     where
         S: Service<Request>,
-        L: Limits,
-        A: Attempts<S, Request, L>,
     {
-        // Before `call`, so that the request is gone by the time its place is free.
         #[pin]
-        pub(super) step: Step<S, Request>,
-        #[pin]
-        pub(super) alarm: L::Alarm,
-        pub(super) call: Call<Breaker, L, A::Retries>,
-        pub(super) spare: A::Spare,
-        pub(super) classify: C,
-        pub(super) fallback: F,
-        pub(super) errors: PhantomData<R>,
+        pub(super) run: Run<'static, Sending<S, Request>, S::Response, S::Error>,
+        pub(super) call: Call<'static>,
+        pub(super) requests: Requests<S, Request, P>,
     }
 }
 
-impl<S, Request, C, R, L, F, A> Future for ResponseFuture<S, Request, C, R, L, F, A>
-where
-    S: Service<Request>,
-    C: Classify<S::Response, S::Error>,
-    R: Errors<S::Response, S::Error>,
-    L: Limits,
-    F: Fallback<Request, S::Response, S::Error>,
-    A: Attempts<S, Request, L>,
+impl<S: Service<Request>, Request, P: Protocol<S::Response, S::Error>> Future
+    for ResponseFuture<S, Request, P>
 {
-    type Output = Result<S::Response, R::Error>;
+    type Output = Result<S::Response, P::Error>;
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let mut this = self.project();
-        let call = this.call;
-        let answer = loop {
-            let ended = match this.step.as_mut().project() {
-                Projected::Sent { response } => {
-                    ready!(call.poll_body(response, this.alarm.as_mut(), cx))
-                }
-                Projected::Answered { answer } => break answer.take().expect(ENDED),
-                Projected::Waiting { turn, unsent } => {
-                    cold_path();
-                    let admission = ready!(call.poll_admit(turn, cx));
-                    let unsent = unsent.take().expect(ENDED);
-                    if let Err(rejection) = admission {
-                        break match A::last_failure(call) {
-                            Some(last) => this.fallback.attempted(call, last),
-                            None => this.fallback.rejected(call, rejection, unsent.request),
-                        };
-                    }
-                    *this.spare = A::spare(&unsent.service, &unsent.request);
-                    this.alarm.set(L::Alarm::default());
-                    this.step.set(Step::Readying { unsent: Some(unsent) });
-                    continue;
-                }
-                Projected::Readying { unsent } => {
-                    cold_path();
-                    let send = pin!(poll_fn(|cx| Unsent::poll_send(unsent, cx)));
-                    match ready!(call.poll_body(send, this.alarm.as_mut(), cx)) {
-                        Ok(Ok(response)) => {
-                            this.step.set(Step::Sent { response });
-                            continue;
-                        }
-                        Ok(Err(error)) => Ok(Err(error)),
-                        Err(expired) => Err(expired),
-                    }
-                }
-            };
-            let attempt = Attempt::new(ended).classify(|result| this.classify.classify(result));
-            match A::settle(call, attempt, this.spare) {
-                ControlFlow::Break(last) => break this.fallback.attempted(call, last),
-                ControlFlow::Continue(next) => {
-                    this.step.set(Step::Waiting { turn: Turn::default(), unsent: Some(next) });
-                }
-            }
-        };
-        Poll::Ready(answer.or_else(|error| match error {
-            CallError::Breaker(error) => R::report(error),
+        let this = self.project();
+        let last = ready!(this.run.poll(this.call, this.requests, cx)).finish();
+        let Requests { rules, unsent, .. } = this.requests;
+        Poll::Ready(rules.answer(this.call, last, unsent).or_else(|error| match error {
+            CallError::Breaker(error) => P::report(error),
             CallError::Inner(error) => Err(error.into()),
         }))
     }
 }
 
-impl<S, Request, C, R, L, F, A> fmt::Debug for ResponseFuture<S, Request, C, R, L, F, A>
-where
-    S: Service<Request>,
-    L: Limits,
-    A: Attempts<S, Request, L>,
-{
+impl<S: Service<Request>, Request, P> fmt::Debug for ResponseFuture<S, Request, P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ResponseFuture")
-            .field("breaker", self.call.breaker())
-            .finish_non_exhaustive()
+        f.debug_struct("ResponseFuture").field("call", &self.call).finish_non_exhaustive()
+    }
+}
+
+pub(super) type CloneFn<S> = fn(&S) -> S;
+
+/// What the attempts that are still to come need.
+pub(super) struct Requests<S: Service<Request>, Request, P> {
+    rules: Rules<Request, S::Response, S::Error>,
+    unsent: Option<Request>,
+    /// A service that has reserved nothing, and how to clone it for each attempt.
+    service: Option<(S, CloneFn<S>)>,
+    protocol: PhantomData<fn() -> P>,
+}
+
+impl<S: Service<Request>, Request, P> Requests<S, Request, P> {
+    #[inline]
+    pub(super) fn new(rules: Rules<Request, S::Response, S::Error>, request: Request) -> Self {
+        Self { rules, unsent: Some(request), service: None, protocol: PhantomData }
+    }
+
+    pub(super) fn set_service(&mut self, service: &S, clone: Option<CloneFn<S>>) {
+        self.service = clone.map(|clone| (clone(service), clone));
+    }
+
+    #[inline]
+    pub(super) fn next(&mut self, may_repeat: bool) -> Request {
+        self.rules.take_request(&mut self.unsent, may_repeat)
+    }
+
+    #[inline]
+    pub(super) fn has_next(&self) -> bool {
+        self.unsent.is_some()
+    }
+}
+
+impl<S: Service<Request>, Request, P: Protocol<S::Response, S::Error>> Source
+    for Requests<S, Request, P>
+{
+    type Value = S::Response;
+    type Error = S::Error;
+    type Future = Sending<S, Request>;
+
+    fn start(&mut self, may_repeat: bool) -> Self::Future {
+        let request = self.next(may_repeat);
+        let (service, clone) =
+            self.service.as_ref().expect("a call that has to wait is given a service");
+        Sending::Readying { unsent: Some(Box::new((clone(service), request))) }
+    }
+
+    #[inline]
+    fn classify(&self, result: &Result<S::Response, S::Error>) -> Outcome {
+        self.rules
+            .classify
+            .as_ref()
+            .map_or_else(|| P::classify(result), |classify| classify(result))
+    }
+
+    #[inline]
+    fn is_repeatable(&self) -> bool {
+        self.has_next()
+    }
+}
+
+pin_project_lite::pin_project! {
+    /// One attempt. Its timeout covers the wait for the service too.
+    #[project = Projected]
+    pub(super) enum Sending<S: Service<Request>, Request> {
+        // Boxed, so that only the calls that do wait pay for its size.
+        Readying { unsent: Option<Box<(S, Request)>> },
+        Sent { #[pin] response: S::Future },
+    }
+}
+
+impl<S: Service<Request>, Request> Future for Sending<S, Request> {
+    type Output = Result<S::Response, S::Error>;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        loop {
+            match self.as_mut().project() {
+                Projected::Sent { response } => return response.poll(cx),
+                Projected::Readying { unsent } => {
+                    let mut waiting =
+                        unsent.take().expect("an attempt is not polled after it has ended");
+                    if waiting.0.poll_ready(cx)?.is_pending() {
+                        *unsent = Some(waiting);
+                        return Poll::Pending;
+                    }
+                    let (mut service, request) = *waiting;
+                    self.set(Self::Sent { response: service.call(request) });
+                }
+            }
+        }
     }
 }

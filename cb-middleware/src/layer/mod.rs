@@ -1,27 +1,28 @@
 //! The tower layer, its service and its future.
 
-mod attempts;
 mod future;
-mod lend;
 mod options;
+mod protocol;
 mod service;
-mod unsent;
 
+use std::fmt;
 use std::marker::PhantomData;
 
-pub use attempts::{Attempts, Queued, Retried, Unqueued};
 use cb_core::Breaker;
 pub use future::ResponseFuture;
 pub use options::Tower;
+#[cfg(feature = "tonic")]
+pub(crate) use protocol::Sealed;
+pub use protocol::{Flattened, Plain, Protocol};
+#[cfg(feature = "http")]
+pub use protocol::{Http, Responses};
 pub use service::BreakerService;
+use tower_layer::Layer;
+use tower_service::Service;
 
-use crate::Builder;
-use crate::builder::Protection;
+use crate::builder::{Builder, Protection};
 #[cfg(feature = "tonic")]
 use crate::grpc::Grpc;
-#[cfg(feature = "http")]
-use crate::http::Http;
-use crate::rules::{CallErrors, EveryFailure, NoFallback, Unkeyed, Untimed};
 
 /// Puts a breaker in front of a tower service. Every service it wraps shares that breaker.
 ///
@@ -42,54 +43,74 @@ use crate::rules::{CallErrors, EveryFailure, NoFallback, Unkeyed, Untimed};
 /// # Ok(()) }
 /// ```
 ///
-/// The type parameters are the [rules](crate::rules): how results are classed, the form of errors,
-/// the time limits, the key, the fallback and the [attempts](Attempts).
-#[derive(Clone, Debug)]
-pub struct BreakerLayer<
-    C = EveryFailure,
-    R = CallErrors,
-    L = Untimed,
-    K = Unkeyed,
-    F = NoFallback,
-    A = Queued,
-> {
-    protection: Protection<C, K, F>,
-    rules: PhantomData<(R, L, A)>,
+/// It is for services from `Request` to `Result<T, E>`, which are inferred, and `P` is its
+/// [`Protocol`]. `CLONES` is false after [`never_queue`](Builder::never_queue).
+pub struct BreakerLayer<Request, T, E, P = Plain, const CLONES: bool = true> {
+    protection: Protection<Request, T, E>,
+    has_backpressure: bool,
+    protocol: PhantomData<fn() -> P>,
 }
 
-impl BreakerLayer {
+impl<Request, T, E> BreakerLayer<Request, T, E> {
     /// A layer with no options, for which every `Err` is a failure and every `Ok` a success.
     #[must_use]
     pub fn new(breaker: Breaker) -> Self {
-        Self { protection: Protection::new(breaker, EveryFailure, Unkeyed), rules: PhantomData }
+        Self {
+            protection: Protection::new(breaker, None),
+            has_backpressure: false,
+            protocol: PhantomData,
+        }
     }
 
     /// Starts a layer for any service. Every `Err` is a failure and every `Ok` a success.
-    pub fn builder(breaker: Breaker) -> Builder<Tower, EveryFailure> {
-        Builder::new(breaker, EveryFailure, Unkeyed)
+    pub fn builder(breaker: Breaker) -> Builder<Tower, Request, T, E> {
+        Builder::new(Tower::new(false), breaker, None)
     }
 
     /// Starts a layer for an HTTP client or server, classed by [`http::classify`](crate::http::classify).
     #[cfg(feature = "http")]
-    pub fn http(breaker: Breaker) -> Builder<Tower, Http> {
-        Builder::new(breaker, Http, Unkeyed)
+    pub fn http(breaker: Breaker) -> Builder<Tower<Http>, Request, T, E> {
+        Builder::new(Tower::new(false), breaker, None)
     }
 
     /// Starts a layer for a gRPC channel or server, classed as [`Grpc`] says. A rejection reaches
     /// the caller as `UNAVAILABLE`, and a timeout as `DEADLINE_EXCEEDED`.
     #[cfg(feature = "tonic")]
-    pub fn grpc(breaker: Breaker) -> Builder<Tower<Grpc>, Grpc> {
-        Builder::new(breaker, Grpc, Unkeyed)
+    pub fn grpc(breaker: Breaker) -> Builder<Tower<Grpc>, Request, T, E> {
+        Builder::new(Tower::new(false), breaker, None)
     }
 }
 
-impl<S, C, R, L, K, F, A> tower_layer::Layer<S> for BreakerLayer<C, R, L, K, F, A>
+impl<S, Request, T, E, P> Layer<S> for BreakerLayer<Request, T, E, P>
 where
-    Self: Clone,
+    S: Service<Request, Response = T, Error = E> + Clone,
 {
-    type Service = BreakerService<S, C, R, L, K, F, A>;
+    type Service = BreakerService<S, Request, P>;
 
     fn layer(&self, inner: S) -> Self::Service {
-        BreakerService::new(inner, self.clone())
+        BreakerService::new(inner, Some(S::clone), self.protection.clone(), self.has_backpressure)
+    }
+}
+
+impl<S, Request, T, E, P> Layer<S> for BreakerLayer<Request, T, E, P, false>
+where
+    S: Service<Request, Response = T, Error = E>,
+{
+    type Service = BreakerService<S, Request, P>;
+
+    fn layer(&self, inner: S) -> Self::Service {
+        BreakerService::new(inner, None, self.protection.clone(), self.has_backpressure)
+    }
+}
+
+impl<Request, T, E, P, const CLONES: bool> Clone for BreakerLayer<Request, T, E, P, CLONES> {
+    fn clone(&self) -> Self {
+        Self { protection: self.protection.clone(), ..*self }
+    }
+}
+
+impl<Request, T, E, P, const CLONES: bool> fmt::Debug for BreakerLayer<Request, T, E, P, CLONES> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("BreakerLayer").field(&self.protection).finish()
     }
 }

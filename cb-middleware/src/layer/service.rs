@@ -1,48 +1,63 @@
+//! The protected service: its readiness, and the start of each call.
+
 use std::fmt;
 use std::marker::PhantomData;
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker};
 
-use cb_core::driver::{Call, Limits, Start};
-use cb_core::{Breaker, BreakerError};
+use cb_core::Breaker;
+use cb_core::call::{Call, Run, Step};
 use tower_service::Service;
 
-use super::attempts::Begun;
-use super::future::Step;
-use super::lend::lend;
-use super::unsent::Unsent;
-use super::{Attempts, BreakerLayer, Queued, ResponseFuture};
-use crate::rules::{
-    CallErrors, Classify, Errors, EveryFailure, Fallback, Key, NoFallback, Readiness, Unkeyed,
-    Untimed,
-};
+use super::future::{CloneFn, Requests, ResponseFuture, Sending};
+use super::protocol::{Plain, Protocol};
+use crate::builder::Protection;
 
-/// A service behind a breaker, made by a [`BreakerLayer`]. Clones share the breaker.
-pub struct BreakerService<
-    S,
-    C = EveryFailure,
-    R = CallErrors,
-    L = Untimed,
-    K = Unkeyed,
-    F = NoFallback,
-    A = Queued,
-> {
+/// A service behind a breaker, made by a [`BreakerLayer`](super::BreakerLayer). Clones share the breaker.
+pub struct BreakerService<S: Service<Request>, Request, P = Plain> {
     inner: S,
-    layer: BreakerLayer<C, R, L, K, F, A>,
-    /// The next call's answer, if `poll_ready` said yes although the inner service is not ready.
-    rejection: Option<BreakerError>,
+    /// `None` for a service that is not `Clone`.
+    clone_inner: Option<CloneFn<S>>,
+    readiness: Readiness,
+    protection: Protection<Request, S::Response, S::Error>,
+    has_backpressure: bool,
     /// Wakes the task once the circuit would admit a call again.
     recovery: Option<Pin<Box<dyn Future<Output = ()> + Send + Sync>>>,
+    protocol: PhantomData<fn() -> P>,
 }
 
-impl<S, C, R, L, K, F, A> BreakerService<S, C, R, L, K, F, A> {
-    pub(super) fn new(inner: S, layer: BreakerLayer<C, R, L, K, F, A>) -> Self {
-        Self { inner, layer, rejection: None, recovery: None }
+/// How the inner service stands since its last call. Once asked, it may be holding capacity for us.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Readiness {
+    Unasked,
+    Pending,
+    Ready,
+    /// We have said that we are ready without asking it, as the circuit was refusing calls.
+    Bypassed,
+}
+
+impl<S: Service<Request>, Request, P> BreakerService<S, Request, P> {
+    pub(super) fn new(
+        inner: S,
+        clone_inner: Option<CloneFn<S>>,
+        protection: Protection<Request, S::Response, S::Error>,
+        has_backpressure: bool,
+    ) -> Self {
+        let readiness = Readiness::Unasked;
+        Self {
+            inner,
+            clone_inner,
+            readiness,
+            protection,
+            has_backpressure,
+            recovery: None,
+            protocol: PhantomData,
+        }
     }
 
     /// The breaker that calls go through, or under whose name their keys are.
     pub fn breaker(&self) -> &Breaker {
-        &self.layer.protection.breaker
+        &self.protection.breaker
     }
 
     /// The inner service.
@@ -60,108 +75,118 @@ impl<S, C, R, L, K, F, A> BreakerService<S, C, R, L, K, F, A> {
         self.inner
     }
 
-    fn poll_recovery(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let breaker = &self.layer.protection.breaker;
-        if breaker.retry_after().is_some() {
-            let recovery = self.recovery.get_or_insert_with(|| {
-                let breaker = breaker.clone();
-                Box::pin(async move { breaker.ready().await })
-            });
-            ready!(recovery.as_mut().poll(cx));
+    /// Gives back what the inner service has reserved, which a probe or a retry may be waiting for.
+    fn release_inner(&mut self) {
+        if let Some(clone) = self
+            .clone_inner
+            .filter(|_| matches!(self.readiness, Readiness::Pending | Readiness::Ready))
+        {
+            self.inner = clone(&self.inner);
+            self.readiness = Readiness::Unasked;
         }
-        self.recovery = None;
-        Poll::Ready(())
     }
 
-    /// A hung backend often leaves the inner service not ready, which must not hold up a rejection.
-    /// That is decided here, since by the time of `call` the circuit might admit the request.
     #[cold]
-    fn poll_rejection(&mut self) -> Poll<()> {
-        if self.breaker().retry_after().is_none() {
-            return Poll::Pending;
-        }
-        let Start::Rejected(rejection) = Call::new(self.breaker()).start() else {
-            return Poll::Pending;
+    fn poll_recovery(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let breaker = &self.protection.breaker;
+        let recovery = self.recovery.get_or_insert_with(|| {
+            let breaker = breaker.clone();
+            Box::pin(async move { breaker.ready().await })
+        });
+        recovery.as_mut().poll(cx)
+    }
+
+    /// The first step of a call that has no clone of the service to wait with.
+    #[cold]
+    fn without_waiting(&mut self, step: Step<'static>) -> Step<'static> {
+        let attempt = match step.now() {
+            Ok(attempt) => attempt,
+            Err(rejection) => return Step::Reject(rejection),
         };
-        self.rejection = Some(rejection);
-        Poll::Ready(())
+        let mut cx = Context::from_waker(Waker::noop());
+        if self.readiness == Readiness::Bypassed
+            && !matches!(self.inner.poll_ready(&mut cx), Poll::Ready(Ok(())))
+        {
+            return Step::Reject(attempt.refuse());
+        }
+        self.readiness = Readiness::Ready;
+        Step::Run(attempt)
     }
 }
 
-impl<S, Request, C, R, L, K, F, A> Service<Request> for BreakerService<S, C, R, L, K, F, A>
-where
-    S: Service<Request>,
-    C: Classify<S::Response, S::Error> + Clone,
-    R: Errors<S::Response, S::Error>,
-    L: Limits,
-    K: Key<Request>,
-    F: Fallback<Request, S::Response, S::Error> + Clone,
-    A: Attempts<S, Request, L>,
+impl<S: Service<Request>, Request, P: Protocol<S::Response, S::Error>> Service<Request>
+    for BreakerService<S, Request, P>
 {
     type Response = S::Response;
-    type Error = R::Error;
-    type Future = ResponseFuture<S, Request, C, R, L, F, A>;
+    type Error = P::Error;
+    type Future = ResponseFuture<S, Request, P>;
 
     #[inline]
-    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), R::Error>> {
-        match K::READINESS {
-            Readiness::Backpressure => ready!(self.poll_recovery(cx)),
-            Readiness::FailFast if self.rejection.is_some() => return Poll::Ready(Ok(())),
-            Readiness::FailFast | Readiness::Inner => {}
+    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), P::Error>> {
+        if self.readiness == Readiness::Bypassed {
+            return Poll::Ready(Ok(()));
         }
-        match self.inner.poll_ready(cx) {
-            Poll::Pending if K::READINESS == Readiness::FailFast => self.poll_rejection().map(Ok),
-            readiness => readiness.map_err(Into::into),
+        // With a key, which circuit matters is not known before the request is.
+        if self.protection.key.is_none() && self.breaker().retry_after().is_some() {
+            self.release_inner();
+            if !self.has_backpressure {
+                // A hung backend often leaves the inner service not ready, which must not hold up a
+                // rejection. If the call is admitted after all, its future waits for the service.
+                self.readiness = Readiness::Bypassed;
+                return Poll::Ready(Ok(()));
+            }
+            std::task::ready!(self.poll_recovery(cx));
         }
+        self.recovery = None;
+        let polled = self.inner.poll_ready(cx);
+        self.readiness = if polled.is_ready() { Readiness::Ready } else { Readiness::Pending };
+        polled.map_err(Into::into)
     }
 
     #[inline]
     fn call(&mut self, request: Request) -> Self::Future {
-        let Self { inner, layer: BreakerLayer { protection, .. }, rejection, .. } = self;
-        let (classify, fallback) = (protection.classify.clone(), protection.fallback.clone());
-        let mut spare = A::Spare::default();
-        let (call, step) = lend(protection.call(&request), |call| {
-            let begun = match rejection.take() {
-                Some(rejection) => Begun::Rejected(rejection),
-                None => A::begin(call, inner),
-            };
-            match begun {
-                Begun::Admitted => {
-                    spare = A::spare(inner, &request);
-                    let response = call.prepare(|| inner.call(request));
-                    Step::Sent { response }
-                }
-                Begun::Rejected(rejection) => Step::Answered {
-                    answer: Some(protection.fallback.rejected(call, rejection, request)),
-                },
-                Begun::Waiting(turn, service) => {
-                    Step::Waiting { turn, unsent: Some(Box::new(Unsent { service, request })) }
-                }
-            }
-        });
-        ResponseFuture {
-            step,
-            alarm: L::Alarm::default(),
-            call,
-            spare,
-            classify,
-            fallback,
-            errors: PhantomData,
+        let mut call: Call<'static> = self.protection.call(&request);
+        let mut step = call.next_step();
+        if self.clone_inner.is_none() {
+            step = self.without_waiting(step);
         }
+        let mut requests = Requests::new(self.protection.rules.clone(), request);
+        let run = match step {
+            Step::Run(attempt) if self.readiness != Readiness::Bypassed => {
+                let request = requests.next(call.may_repeat());
+                if requests.has_next() {
+                    requests.set_service(&self.inner, self.clone_inner);
+                }
+                Run::started(&call, attempt, || Sending::Sent {
+                    response: self.inner.call(request),
+                })
+            }
+            step => {
+                self.release_inner();
+                if !matches!(step, Step::Reject(_)) {
+                    requests.set_service(&self.inner, self.clone_inner);
+                }
+                Run::after(step)
+            }
+        };
+        self.readiness = Readiness::Unasked;
+        ResponseFuture { run, call, requests }
     }
 }
 
 /// A clone starts out not ready, as tower requires.
-impl<S: Clone, C, R, L, K, F, A> Clone for BreakerService<S, C, R, L, K, F, A>
-where
-    BreakerLayer<C, R, L, K, F, A>: Clone,
-{
+impl<S: Service<Request> + Clone, Request, P> Clone for BreakerService<S, Request, P> {
     fn clone(&self) -> Self {
-        Self::new(self.inner.clone(), self.layer.clone())
+        Self::new(
+            self.inner.clone(),
+            self.clone_inner,
+            self.protection.clone(),
+            self.has_backpressure,
+        )
     }
 }
 
-impl<S: fmt::Debug, C, R, L, K, F, A> fmt::Debug for BreakerService<S, C, R, L, K, F, A> {
+impl<S: Service<Request> + fmt::Debug, Request, P> fmt::Debug for BreakerService<S, Request, P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("BreakerService")
             .field("inner", &self.inner)

@@ -4,8 +4,8 @@ use std::net::SocketAddr;
 
 use cb_core::testing::sandbox;
 use cb_core::{Breaker, CallError, Outcome, State, circuit_breaker, registry};
-use cb_middleware::grpc::{Grpc, GrpcError};
-use cb_middleware::{BreakerLayer, BreakerService};
+use cb_middleware::BreakerLayer;
+use cb_middleware::grpc::{GrpcBreaker, GrpcError};
 use futures_util::stream;
 use tonic::transport::{Channel, Endpoint, Server, server::TcpIncoming};
 use tonic::{Code, Request, Response, Status};
@@ -65,10 +65,7 @@ async fn serve(mut server: Server) -> Endpoint {
     endpoint(address)
 }
 
-fn client(
-    endpoint: &Endpoint,
-    breaker: &Breaker,
-) -> HealthClient<BreakerService<Channel, Grpc, Grpc>> {
+fn client(endpoint: &Endpoint, breaker: &Breaker) -> HealthClient<GrpcBreaker<Channel>> {
     let layer = BreakerLayer::grpc(breaker.clone()).build().unwrap();
     HealthClient::new(layer.layer(endpoint.connect_lazy()))
 }
@@ -149,7 +146,7 @@ async fn tonics_own_timeouts_are_failures_although_it_calls_them_cancelled() {
 async fn failure_in_mid_stream_is_seen_by_the_attribute_and_not_by_the_layer() {
     #[circuit_breaker(name = "feed", threshold = 1, classify = cb_middleware::grpc::classify)]
     async fn read_all(
-        mut client: HealthClient<BreakerService<Channel, Grpc, Grpc>>,
+        mut client: HealthClient<GrpcBreaker<Channel>>,
     ) -> Result<(), CallError<Status>> {
         let mut messages = client.watch(asking_for(Code::DataLoss)).await?.into_inner();
         while messages.message().await?.is_some() {}

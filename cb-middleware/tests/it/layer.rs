@@ -49,7 +49,10 @@ async fn timeout_is_a_failure() {
 
 #[test]
 fn zero_timeout_is_refused_by_name() {
-    let error = BreakerLayer::builder(breaker(1)).timeout(Duration::ZERO).build().unwrap_err();
+    let error = BreakerLayer::<(), (), ()>::builder(breaker(1))
+        .timeout(Duration::ZERO)
+        .build()
+        .unwrap_err();
     assert!(error.to_string().contains("`timeout`"), "{error}");
 }
 

@@ -33,13 +33,26 @@ async fn open_circuit_rejects_without_waiting_for_the_inner_service() {
     service.breaker().set_mode(Mode::ForcedOpen);
     assert!(is_ready(&mut service));
 
-    // The inner service is still not ready, so closing the circuit must not let the call reach it.
+    assert!(service.call(Order::Succeed).await.unwrap_err().is_rejection());
+    assert_eq!((calls.get(), service.breaker().snapshot().rejected), (1, 1));
+}
+
+#[tokio::test]
+async fn readiness_counts_no_rejection_and_a_call_gets_no_stale_one() {
+    let (inner, calls) = obedient();
+    let mut service = BreakerLayer::new(breaker(1)).layer(ConcurrencyLimit::new(inner, 1));
+    let holder = service.ready().await.unwrap().call(Order::Hang);
+    service.breaker().set_mode(Mode::ForcedOpen);
+    assert!((0..3).all(|_| is_ready(&mut service) && is_ready(&mut service.clone())));
+
+    // The circuit admits the call by now, which must still wait for the inner service.
     service.breaker().reset();
     assert!(is_ready(&mut service));
-    assert!(service.call(Order::Succeed).await.unwrap_err().is_rejection());
-
-    assert_eq!((calls.get(), service.breaker().snapshot().rejected), (1, 1));
-    assert!(!is_ready(&mut service));
+    let mut call = Box::pin(service.call(Order::Succeed));
+    assert!(futures_util::FutureExt::now_or_never(&mut call).is_none() && calls.get() == 1);
+    drop(holder);
+    call.await.unwrap();
+    assert_eq!((calls.get(), service.breaker().snapshot().rejected), (2, 0));
 }
 
 #[tokio::test]

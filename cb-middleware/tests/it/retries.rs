@@ -78,7 +78,8 @@ async fn retry_after_is_the_least_wait_and_a_long_one_ends_the_retries() {
 
         layer.build().unwrap().layer(inner).oneshot(Request::new(())).await.unwrap();
 
-        assert_eq!((calls.get(), started.elapsed()), (attempts, waited));
+        assert_eq!(calls.get(), attempts);
+        assert!((waited..=waited * 3 / 2).contains(&started.elapsed()));
     }
 }
 

@@ -195,7 +195,7 @@ impl Prometheus {
                     return answer["data"].take();
                 }
             }
-            assert!(started.elapsed() < Duration::from_mins(1), "no data for {path} {query:?}");
+            assert!(started.elapsed() < Duration::from_secs(60), "no data for {path} {query:?}");
             tokio::time::sleep(Duration::from_millis(200)).await;
         }
     }

@@ -67,17 +67,20 @@ fn only_off_turns_a_rule_off() {
     Breaker::builder("rated").failure_rate(50.0).window(20).min_calls(5).register().unwrap();
     Breaker::builder("both").failure_rate(50.0).threshold(9).register().unwrap();
     for (name, options, rules) in [
-        ("plain", "failure_rate = '30%'", (Some(5), Some(30.0))),
-        ("plain", "failure_rate = '30%'\nthreshold = 'off'", (None, Some(30.0))),
-        ("plain", "threshold = 'off'", (None, None)),
-        ("rated", "failure_rate = '30%'", (None, Some(30.0))),
-        ("rated", "threshold = 2", (Some(2), Some(50.0))),
-        ("rated", "failure_rate = 'off'", (Some(5), None)),
-        ("both", "failure_rate = 'off'", (Some(9), None)),
+        ("plain", "failure_rate = '30%'", ("auto", Some(30.0))),
+        ("plain", "failure_rate = '30%'\nthreshold = 'off'", ("off", Some(30.0))),
+        ("plain", "threshold = 'off'", ("off", None)),
+        ("rated", "failure_rate = '30%'", ("off", Some(30.0))),
+        ("rated", "threshold = 2", ("2", Some(50.0))),
+        ("rated", "failure_rate = 'off'", ("auto", None)),
+        ("both", "failure_rate = 'off'", ("9", None)),
     ] {
         apply(&format!("[breakers.{name}]\n{options}")).unwrap();
         assert_eq!(
-            (settings(name).threshold, settings(name).failure_rate),
+            (
+                &*settings(name).get(cb_core::Setting::Threshold).unwrap().to_string(),
+                settings(name).failure_rate
+            ),
             rules,
             "{name}: {options}"
         );

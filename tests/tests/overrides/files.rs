@@ -41,8 +41,17 @@ fn every_setting_reads_what_it_prints() {
     let defaults = Settings::default();
     for &setting in Setting::ALL {
         let value = match (setting, defaults.get(setting)) {
-            (Setting::FailureRate, _) => Value::Percent(0.5),
-            (Setting::FirstProbes | Setting::MaxConcurrent | Setting::Retries, _)
+            (Setting::FailureRate | Setting::RetryBudget, _) => Value::Percent(0.5),
+            (Setting::RateLimit, _) => Value::Rate(17, millis(1500)),
+            (Setting::Shadow, _) => Value::Flag(true),
+            (Setting::Hedge, _) => Value::Auto,
+            (
+                Setting::Threshold
+                | Setting::FirstProbes
+                | Setting::MaxConcurrent
+                | Setting::Retries,
+                _,
+            )
             | (_, Some(Value::Count(_))) => Value::Count(17),
             _ => Value::Time(millis(61_250)),
         };
@@ -101,7 +110,7 @@ fn bad_value_names_its_line_and_the_fix() {
         ("cooldown", "'18446744073709551615s 1000000000ns'", "is not a duration"),
         ("cooldown", "'off'", "it cannot be turned off"),
         ("cooldown", "''", "the value is empty"),
-        ("failure_rate", "0.25", "write one such as \"25%\""),
+        ("failure_rate", "0.25", "write \"25%\" or \"0.25%\""),
         ("failure_rate", "'101%'", "at most 100%"),
         ("failure_rate", "'NaN%'", "is not a percentage"),
         ("failure_rate", "false", "write \"off\""),

@@ -6,14 +6,19 @@ use loom::sync::Notify;
 use loom::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::{explore, race};
-use crate::breaker::bulkhead::Bulkhead;
+use crate::admission::bulkhead::Bulkhead;
 
 /// One place, taken, and a count that loses an update unless the place orders its holders.
 fn full() -> Arc<(Bulkhead, AtomicU32)> {
     let bulkhead = Bulkhead::default();
     bulkhead.resize(Some(1));
-    assert!(bulkhead.try_enter());
+    assert!(enter(&bulkhead));
     Arc::new((bulkhead, AtomicU32::new(0)))
+}
+
+/// Takes a place if there is one, and keeps it.
+fn enter(bulkhead: &Bulkhead) -> bool {
+    bulkhead.try_enter().map(std::mem::forget).is_some()
 }
 
 fn work_and_leave((bulkhead, work): &(Bulkhead, AtomicU32)) {
@@ -24,10 +29,10 @@ fn work_and_leave((bulkhead, work): &(Bulkhead, AtomicU32)) {
 fn assert_both_are_done((bulkhead, work): &(Bulkhead, AtomicU32)) {
     assert_eq!(work.load(Relaxed), 2);
     assert_eq!((bulkhead.in_flight(), bulkhead.queued()), (0, 0));
-    assert_eq!([bulkhead.try_enter(), bulkhead.try_enter()], [true, false]);
+    assert_eq!([enter(bulkhead), enter(bulkhead)], [true, false]);
 }
 
-/// A lost wake-up ends in loom's report of a deadlock.
+/// Waits for a place, and keeps it. A lost wake-up ends in loom's report of a deadlock.
 fn block_on(mut future: Pin<&mut impl Future>) {
     struct Woken(Notify);
 
@@ -39,7 +44,8 @@ fn block_on(mut future: Pin<&mut impl Future>) {
 
     let woken = Arc::new(Woken(Notify::new()));
     let waker = Waker::from(Arc::clone(&woken));
-    while future.as_mut().poll(&mut Context::from_waker(&waker)).is_pending() {
+    while future.as_mut().poll(&mut Context::from_waker(&waker)).map(std::mem::forget).is_pending()
+    {
         woken.0.wait();
     }
 }
@@ -52,7 +58,7 @@ fn a_freed_place_reaches_a_call_that_is_just_joining_the_queue() {
         race(
             move || work_and_leave(&holder),
             || {
-                if !shared.0.try_enter() {
+                if !enter(&shared.0) {
                     block_on(pin!(shared.0.enqueue()));
                 }
                 work_and_leave(&shared);
@@ -67,7 +73,7 @@ fn a_newcomer_never_overtakes_the_queue() {
     explore(|| {
         let shared = full();
         let (holder, queued) = (Arc::clone(&shared), pin!(shared.0.enqueue()));
-        race(move || work_and_leave(&holder), || assert!(!shared.0.try_enter()));
+        race(move || work_and_leave(&holder), || assert!(!enter(&shared.0)));
         block_on(queued);
         work_and_leave(&shared);
         assert_both_are_done(&shared);

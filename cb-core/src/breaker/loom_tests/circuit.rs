@@ -6,7 +6,7 @@ use crate::Outcome::{self, Failure, Success};
 use crate::{Breaker, Builder, State};
 
 const INSTANT: Duration = Duration::from_nanos(1);
-const HOUR: Duration = Duration::from_hours(1);
+const HOUR: Duration = Duration::from_secs(3600);
 
 fn let_an_instant_pass() {
     let started = Instant::now();

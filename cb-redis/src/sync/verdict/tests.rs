@@ -76,7 +76,7 @@ fn a_time_window_forgets_what_is_older_than_its_span() {
 #[test]
 fn a_failed_probe_doubles_the_wait_and_a_longer_hint_wins() {
     let settings = settings(|builder| {
-        builder.cooldown(Duration::from_secs(10)).max_cooldown(Duration::from_hours(1))
+        builder.cooldown(Duration::from_secs(10)).max_cooldown(Duration::from_secs(3600))
     });
     let wait = |hint: u64| match on_probes(
         &reply(&json!({ "failed": true, "setbacks": 1, "hint_until": NOW + hint })),

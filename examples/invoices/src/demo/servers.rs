@@ -21,7 +21,7 @@ use super::say;
 /// Postgres refuses to run as root, so root runs it as `nobody`.
 const NOBODY: u32 = 65534;
 
-const READY_WITHIN: Duration = Duration::from_mins(1);
+const READY_WITHIN: Duration = Duration::from_secs(60);
 
 pub struct Server {
     pub url: String,

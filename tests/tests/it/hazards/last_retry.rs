@@ -1,10 +1,9 @@
 //! The edges at which a retry is, or is not, made.
 
-use cb_core::driver::{EveryFailure, Retrying, Untimed};
 use cb_core::{Breaker, CallError, Outcome, Policy, PolicyBuilder};
 use cb_tests::{Answer, Error, Script, millis};
 
-fn policy(threshold: u32) -> PolicyBuilder<EveryFailure, EveryFailure, Untimed, Retrying> {
+fn policy(threshold: u32) -> PolicyBuilder<Error> {
     let breaker = Breaker::builder("last_retry").threshold(threshold).build().unwrap();
     Policy::builder(breaker).retries(3).backoff(millis(1)).max_backoff(millis(2))
 }

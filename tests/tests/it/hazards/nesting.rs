@@ -22,11 +22,11 @@ async fn half_open(name: &str) -> Breaker {
 }
 
 #[test]
-fn calls_inside_a_probe_share_its_permit_and_record_nothing() {
+fn calls_inside_a_probe_share_its_slot_and_are_recorded() {
     paused(async {
         let breaker = half_open("nesting.probe").await;
         assert_eq!(countdown(3), Ok(()));
-        assert_eq!((breaker.state(), totals(&breaker)), (State::Closed, [1, 5, 0, 0, 0]));
+        assert_eq!((breaker.state(), totals(&breaker)), (State::Closed, [4, 5, 0, 0, 0]));
     });
 }
 
@@ -36,7 +36,7 @@ fn a_waiting_probe_shares_its_permit_with_its_own_calls_and_no_others_on_the_thr
         let breaker = half_open("nesting.probe").await;
         let (probe, bystander) = tokio::join!(biased; after_a_wait(), async { countdown(0) });
         assert!(probe.is_ok() && bystander.is_err());
-        assert_eq!((breaker.state(), totals(&breaker)), (State::Closed, [1, 5, 0, 0, 1]));
+        assert_eq!((breaker.state(), totals(&breaker)), (State::Closed, [3, 5, 0, 0, 1]));
     });
 }
 
@@ -46,7 +46,7 @@ fn calls_inside_a_bulkhead_place_share_it_even_across_another_breaker() {
         ["db", "cache"].map(|name| Breaker::builder(name).max_concurrent(1).build().unwrap());
     let inner = || now(db.call_async(async { Ok::<_, Error>(7) }));
     assert_eq!(db.call(|| cache.call(inner)), Ok(7));
-    assert_eq!([totals(&db), totals(&cache)], [[1, 0, 0, 0, 0]; 2]);
+    assert_eq!([totals(&db), totals(&cache)], [[2, 0, 0, 0, 0], [1, 0, 0, 0, 0]]);
 }
 
 #[test]

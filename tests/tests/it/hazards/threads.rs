@@ -63,22 +63,23 @@ fn totals_are_exact_on_a_key_and_with_hundreds_of_live_threads() {
 #[test]
 fn no_lock_is_held_while_a_body_classifier_or_fallback_runs() {
     let breaker = Breaker::builder("reentrant").threshold(2).max_concurrent(1).build().unwrap();
-    let looks = AtomicU32::new(0);
-    let look = || {
-        drop((breaker.snapshot(), breaker.keyed("other")));
+    let looks: &AtomicU32 = Box::leak(Box::default());
+    let handle: &Breaker = Box::leak(Box::new(breaker.clone()));
+    let look = move || {
+        drop((handle.snapshot(), handle.keyed("other")));
         looks.fetch_add(1, Relaxed);
     };
     let policy = Policy::builder(breaker.clone())
         .retries(1)
-        .classify(|_: &Result<(), ()>| (look(), Outcome::Failure).1)
-        .retry_if(|_: CallError<&()>| (look(), false).1)
+        .classify(move |_: &Result<(), ()>| (look(), Outcome::Failure).1)
+        .retry_if(move |_: CallError<&()>| (look(), false).1)
         .fallback_on(cb_core::FallbackOn::Failure);
     let body = || {
         look();
         Ok(())
     };
     policy.build().unwrap().call_or_else(body, |_| body()).unwrap();
-    assert_eq!(looks.into_inner(), 4);
+    assert_eq!(looks.load(Relaxed), 4);
 }
 
 #[circuit_breaker(name = "threads.exit", max_concurrent = 8, retries = 1, backoff = "1ms")]

@@ -143,7 +143,7 @@ impl Reference {
             Outcome::Success => (0, Duration::ZERO),
             Outcome::Failure => (1, Duration::ZERO),
             Outcome::RetryAfter(hint) => (1, hint.min(secs(3600))),
-            Outcome::Ignore => (2, Duration::ZERO),
+            _ => (2, Duration::ZERO),
         };
         self.totals[total] += 1;
         if call.period != self.period || outcome == Outcome::Ignore {
@@ -172,7 +172,8 @@ impl Reference {
     }
 
     fn verdict(&self) -> Option<Reason> {
-        let Settings { threshold, failure_rate, .. } = self.settings;
+        let Settings { threshold, failure_rate, auto_opening, .. } = self.settings;
+        let threshold = threshold.or(auto_opening.then_some(5));
         if self.mode == Mode::ForcedClosed {
             None
         } else if threshold.is_some_and(|threshold| self.streak() >= threshold.into()) {

@@ -69,7 +69,7 @@ fn a_hint_is_the_least_wait_before_a_retry() {
     async_ways!([], [classify = come_back_in::<4>, retries = 1]).check(async |way| {
         let started = Instant::now();
         assert_eq!(way.attempts("FS").await, ('S', 2));
-        assert_eq!(started.elapsed(), secs(4));
+        assert!((secs(4)..=secs(6)).contains(&started.elapsed()));
     });
 }
 

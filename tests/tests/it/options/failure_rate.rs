@@ -27,7 +27,8 @@ fn reaching_min_calls_on_a_success_opens_it() {
 #[test]
 fn exactly_the_stated_rate_opens_it() {
     for tenths in [1_u16, 7, 70, 290, 333, 500, 570, 999, 1000] {
-        let builder = Breaker::builder("exact").failure_rate(f64::from(tenths) / 10.0);
+        let rate = format!("{}%", f64::from(tenths) / 10.0);
+        let builder = Breaker::builder("exact").failure_rate(rate.as_str());
         let breaker = builder.window(1000).build().unwrap();
         play(&breaker, &("S".repeat(1000) + &"F".repeat(usize::from(tenths))));
         assert_eq!(breaker.state(), State::Open, "{tenths}");

@@ -47,7 +47,7 @@ fn the_builder_names_an_impossible_setting() {
 
 #[test]
 fn the_policy_builder_names_an_impossible_option() {
-    let policy = || Policy::builder(Breaker::builder("limits").build().unwrap());
+    let policy = || Policy::<Error>::builder(Breaker::builder("limits").build().unwrap());
     assert_eq!(blamed(policy().timeout(secs(0)).build()), "timeout");
     assert_eq!(blamed(policy().backoff(secs(1)).build()), "backoff");
     assert_eq!(

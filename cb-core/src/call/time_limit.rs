@@ -1,0 +1,108 @@
+//! `timeout` and `deadline`, for one attempt.
+
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use super::attempt::{Attempt, TimeLimit};
+use super::engine::Call;
+use super::watch::Watch;
+use crate::breaker::Clock;
+use crate::circuit::Time;
+use crate::timer::{Sleep, sleep, unconstrained};
+
+/// How a body stood to its time limit.
+#[derive(Debug)]
+pub enum Timed<T> {
+    /// It returned in time.
+    InTime(T),
+    /// It blocked past the limit and then returned. The caller gets the result, and the circuit a failure.
+    Late(T),
+    /// It was dropped at the limit.
+    CutShort,
+}
+
+impl<T> Timed<T> {
+    /// The same timing for another output.
+    #[inline]
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Timed<U> {
+        match self {
+            Self::InTime(output) => Timed::InTime(change(output)),
+            Self::Late(output) => Timed::Late(change(output)),
+            Self::CutShort => Timed::CutShort,
+        }
+    }
+}
+
+pin_project_lite::pin_project! {
+    /// A body under its attempt's time limit, if there is one.
+    #[must_use = "futures do nothing unless polled"]
+    pub struct TimeLimited<F> {
+        #[pin]
+        body: F,
+        #[pin]
+        alarm: Alarm,
+    }
+}
+
+pin_project_lite::pin_project! {
+    struct Alarm {
+        // Set only once the body has to wait.
+        #[pin]
+        sleep: Option<Sleep>,
+        limit: Option<Limit>,
+    }
+}
+
+struct Limit {
+    length: Duration,
+    /// A little after the attempt started, so that no time is held against it that it did not have.
+    started: Time,
+    clock: Clock,
+}
+
+impl<'a> Call<'a> {
+    /// [`Attempt::watch`], within the call's `timeout` and `deadline`.
+    #[inline]
+    pub fn watch<F: Future>(&self, mut attempt: Attempt<'a>, body: F) -> Watch<'a, TimeLimited<F>> {
+        let limit = self.time_limit().map(|(length, is_deadline)| {
+            let is_leftover = is_deadline && attempt.has_queued;
+            attempt.time_limit = if is_leftover { TimeLimit::Leftover } else { TimeLimit::Whole };
+            let clock = self.core.clock.clone();
+            Limit { length, started: clock.coarse_ceiling(), clock }
+        });
+        attempt.watch(TimeLimited { body, alarm: Alarm { sleep: None, limit } })
+    }
+}
+
+impl Alarm {
+    #[inline]
+    fn is_past(&self) -> bool {
+        self.limit.as_ref().is_some_and(|Limit { length, started, clock }| {
+            clock.before(*started + *length + Duration::from_nanos(1)).is_none()
+        })
+    }
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let mut this = self.project();
+        let Some(Limit { length, started, clock }) = this.limit else { return Poll::Pending };
+        if this.sleep.is_none() {
+            this.sleep.set(Some(sleep(length.saturating_sub(clock.coarse().since(*started)))));
+        }
+        this.sleep.as_pin_mut().map_or(Poll::Pending, |sleep| pin!(unconstrained(sleep)).poll(cx))
+    }
+}
+
+impl<F: Future> Future for TimeLimited<F> {
+    type Output = Timed<F::Output>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.project();
+        match this.body.poll(cx) {
+            Poll::Ready(output) if this.alarm.is_past() => Poll::Ready(Timed::Late(output)),
+            Poll::Ready(output) => Poll::Ready(Timed::InTime(output)),
+            Poll::Pending => this.alarm.poll(cx).map(|()| Timed::CutShort),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The rest of an attempt that answered with a stream or a response body.
+
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use super::attempt::Attempt;
+use super::ended::{Ended, Timing};
+use super::engine::Call;
+use crate::breaker::{Breaker, CoreRef, Counter, Ending, Ticket};
+use crate::circuit::{Outcome, Time};
+use crate::error::{BreakerError, ErrorKind};
+use crate::timer::{Sleep, restart, sleep, unconstrained};
+
+/// Judges a stream as it is read. It holds no probe slot and no bulkhead place.
+///
+/// Tell it of each poll of the stream: [`item`](Self::item), [`pending`](Self::pending) or
+/// [`end`](Self::end). The first outcome is the one that counts.
+#[derive(Debug)]
+pub struct Transfer {
+    core: CoreRef<'static>,
+    /// `None` once the outcome is recorded.
+    ticket: Option<Ticket>,
+    /// A probe is decided by the first item, so that a long stream doesn't hold up a recovery.
+    is_probe: bool,
+    idle_timeout: Option<Duration>,
+    timer: Option<Pin<Box<Sleep>>>,
+    /// When the consumer began to wait for the next item, if it is waiting.
+    waiting_since: Option<Time>,
+    /// Whether an item has come, or something else has shown that the dependency answers.
+    is_flowing: bool,
+}
+
+impl Call<'_> {
+    /// Leaves the outcome of the call's last attempt to its stream, if `ended` is a success. Any other
+    /// outcome is recorded now, and the transfer only keeps to `idle_timeout`.
+    #[must_use]
+    pub fn hand_over<T, E>(&self, last: Option<Attempt<'_>>, ended: &Ended<T, E>) -> Transfer {
+        Transfer::new(&self.core, self.plan.idle_timeout, last, ended)
+    }
+}
+
+impl Transfer {
+    pub(super) fn new<T, E>(
+        core: &CoreRef<'_>,
+        idle_timeout: Option<Duration>,
+        last: Option<Attempt<'_>>,
+        ended: &Ended<T, E>,
+    ) -> Self {
+        let is_undecided = matches!(ended.get(), Some(Ok(_)))
+            && (ended.outcome(), ended.verdict.timing) == (Outcome::Success, Timing::InTime);
+        let kept = match last {
+            Some(attempt) if is_undecided => attempt.hand_over(),
+            Some(attempt) => {
+                attempt.finish(ended);
+                None
+            }
+            None => None,
+        };
+        Self {
+            core: core.to_owned(),
+            ticket: kept.map(|(ticket, _)| ticket),
+            is_probe: kept.is_some_and(|(_, is_probe)| is_probe),
+            idle_timeout,
+            timer: None,
+            waiting_since: None,
+            is_flowing: false,
+        }
+    }
+
+    /// For a stream that no attempt gave, such as a fallback's.
+    pub(crate) fn unjudged(breaker: &Breaker) -> Self {
+        Self::new(&breaker.for_call(), None, None, &Ended::<(), ()>::new(Ok(())))
+    }
+
+    /// Counts a drop as a success even before the first item, as a response's head has been one.
+    #[must_use]
+    pub fn after_head(mut self) -> Self {
+        self.is_flowing = true;
+        self
+    }
+
+    /// The stream has yielded a good item.
+    #[inline]
+    pub fn item(&mut self) {
+        (self.waiting_since, self.is_flowing) = (None, true);
+        if self.is_probe {
+            self.end(Outcome::Success);
+        }
+    }
+
+    /// The stream has no item yet. This is ready once it has been so for `idle_timeout`, which is a
+    /// failure: yield the error, and end the stream.
+    #[inline]
+    pub fn pending(&mut self, cx: &mut Context<'_>) -> Poll<BreakerError> {
+        if self.waiting_since.is_none() {
+            self.waiting_since = Some(self.core.clock.coarse());
+            match (self.idle_timeout, &mut self.timer) {
+                (Some(limit), Some(timer)) => restart(timer.as_mut(), limit),
+                (Some(limit), None) => self.timer = Some(Box::pin(sleep(limit))),
+                (None, _) => {}
+            }
+        }
+        let Some(timer) = &mut self.timer else { return Poll::Pending };
+        ready!(pin!(unconstrained(timer.as_mut())).poll(cx));
+        self.core.count(Counter::Timeouts);
+        self.end(Outcome::Failure);
+        Poll::Ready(BreakerError::new(&self.core, ErrorKind::TimedOut, None))
+    }
+
+    /// The stream has ended, or yielded an error.
+    pub fn end(&mut self, outcome: Outcome) {
+        (self.waiting_since, self.is_probe) = (None, false);
+        match (self.ticket.take(), outcome) {
+            (Some(ticket), Outcome::Success) => self.core.record_success(ticket),
+            (Some(ticket), _) => _ = self.core.record(ticket, Ending::Finished(outcome)),
+            (None, _) => {}
+        }
+    }
+
+    /// Whether the outcome has been recorded, so that no error needs classing any more.
+    #[inline]
+    #[must_use]
+    pub fn is_decided(&self) -> bool {
+        self.ticket.is_none()
+    }
+
+    /// Turns `idle_timeout` off, for a stream whose items can't carry the error.
+    pub(crate) fn without_idle_timeout(&mut self) -> bool {
+        self.idle_timeout.take().is_some()
+    }
+}
+
+/// A stream that has had an item within this time, or within its `idle_timeout`, is flowing.
+const FLOWING_WITHIN: Duration = Duration::from_millis(900);
+
+impl Drop for Transfer {
+    fn drop(&mut self) {
+        let Some(ticket) = self.ticket else { return };
+        let waited = self
+            .waiting_since
+            .map_or(Duration::ZERO, |since| self.core.clock.coarse().since(since));
+        if self.is_flowing && waited < self.idle_timeout.unwrap_or(FLOWING_WITHIN) {
+            return self.end(Outcome::Success);
+        }
+        self.core
+            .record(ticket, Ending::Dropped { waited, has_timeout: self.idle_timeout.is_some() });
+    }
+}

@@ -9,7 +9,7 @@ use std::task::{Context, Poll, Waker};
 use event_listener::Event;
 
 use crate::breaker::sync::{AtomicU32, AtomicU64, Mutex, MutexGuard, lock};
-use crate::contain::contain;
+use crate::contain::{contain, notified};
 
 /// Set while calls are queued: newcomers may not overtake them, and leavers must hand over.
 const QUEUED: u64 = 1 << 63;
@@ -88,7 +88,7 @@ impl Bulkhead {
                 self.taken.fetch_or(WATCHED, AcqRel) & !WATCHED >= self.size.load(Relaxed).into()
             };
             if is_full {
-                vacated.await;
+                notified(vacated).await;
             }
         }
     }
@@ -126,7 +126,7 @@ impl Bulkhead {
         let is_watched = self.taken.fetch_and(!WATCHED, Acquire) & WATCHED != 0;
         drop(queue);
         if is_watched {
-            contain(|| _ = self.vacated.notify(usize::MAX));
+            self.vacated.notify(usize::MAX);
         }
         for waker in wakers {
             contain(|| waker.wake());

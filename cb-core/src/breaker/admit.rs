@@ -99,7 +99,7 @@ impl Core {
     }
 
     /// Ends at the next change of state, or when a probe ends.
-    pub(crate) fn next_change(&self) -> event_listener::EventListener {
-        self.changed.listen()
+    pub(crate) fn next_change(&self) -> impl Future<Output = ()> + use<> {
+        crate::contain::notified(self.changed.listen())
     }
 }

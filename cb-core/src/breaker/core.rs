@@ -14,7 +14,6 @@ use super::tally::Tally;
 use crate::admission::Limits;
 use crate::circuit::Circuit;
 use crate::config::Settings;
-use crate::contain::contain;
 use crate::keys::Keys;
 
 /// What a name's breaker shares with its keyed breakers.
@@ -120,7 +119,7 @@ impl Core {
     }
 
     pub(crate) fn wake_waiters(&self) {
-        contain(|| _ = self.changed.notify(usize::MAX));
+        self.changed.notify(usize::MAX);
     }
 
     /// One thread at a time announces, outside the lock. Listeners thus see changes in order, and

@@ -62,4 +62,7 @@ pub use fleet::{FleetError, Sharing};
 #[cfg(any(feature = "metrics", feature = "prometheus"))]
 pub use metrics::Metrics;
 pub use policy::{AnyValue, Classifies, FallbackOn, Policy, PolicyBuilder};
-pub use registry::{Builder, Description, Function, InForce, Registry, Source, registry};
+pub use registry::{
+    Builder, Description, Function, InForce, KeyOverrides, ModeOverride, RefusedOverrides,
+    Registry, Source, registry,
+};

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::ops::Deref;
 
 use crate::Breaker;
-use crate::keys::with_shortened;
+use crate::keys::with_text;
 
 pub struct Key<'a, K: ?Sized>(pub &'a K);
 
@@ -63,6 +63,6 @@ impl<K: ?Sized> ByDisplay<K> for Key<'_, K> {
     where
         K: DisplayKey,
     {
-        with_shortened(self.0, |key| breaker.keyed(key))
+        with_text(self.0, |key| breaker.keyed(key))
     }
 }

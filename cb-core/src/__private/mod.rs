@@ -28,6 +28,7 @@ pub use results::{
 
 use crate::config::Value;
 pub use crate::config::{Fault, Stated};
+pub use crate::keys::without_credentials;
 pub use crate::registry::{Name, Site};
 
 /// Tells `window = CALLS` from `window = SPAN` in a constant, where no trait can be called.

@@ -75,6 +75,11 @@ impl Clock {
         system::precise()
     }
 
+    /// The time now, as users see it.
+    pub(crate) fn instant(&self) -> Instant {
+        instant(self.now())
+    }
+
     /// A time slightly before now, at a sixth of the cost.
     #[inline]
     pub(crate) fn coarse(&self) -> Time {

@@ -1,65 +1,92 @@
-//! Changes that come from an operator. On a name's breaker they reach every key.
+//! Changes that come from an operator or from overrides. On a name's breaker they reach every key.
 
 use std::sync::Arc;
 
 use super::Core;
 use super::clock::Reading;
-use crate::circuit::{Circuit, History};
+use super::ledger::Ledger;
+use crate::circuit::History;
 use crate::fleet::Command;
-use crate::keys::overflow_mode;
+use crate::keys::KeySettings;
 use crate::{Mode, Settings};
 
 impl Core {
-    /// Applies `command` to this process alone.
+    /// Applies `command` to this process alone. The table stays locked throughout, so no new key
+    /// misses it and two changes cannot interleave.
     pub(crate) fn obey(&self, command: Command) {
-        match command {
-            Command::SetMode(mode) => self.steer(mode, |circuit, now| circuit.set_mode(mode, now)),
-            Command::Reset => self.steer(Mode::Auto, |circuit, now| circuit.reset(now)),
-        }
-    }
-
-    /// Applies `change`, which leaves a circuit in `mode`. The table stays locked throughout, so no
-    /// new key misses it and two changes cannot interleave.
-    fn steer(&self, mode: Mode, change: impl Fn(&mut Circuit, &Reading<'_>)) {
+        let mode = match command {
+            Command::SetMode(mode) => mode,
+            Command::Reset => Mode::Auto,
+        };
         let mut table = self.keys.as_ref().map(|keys| keys.write());
         let mut members = Vec::new();
         if let (Some(keys), Some(table)) = (&self.keys, &mut table) {
             table.mode = mode;
             keys.for_each(|_, member| members.push(Arc::clone(member)));
             if let Some(overflow) = &table.overflow {
-                overflow.update_quietly(|ledger, now| {
-                    ledger.circuit.set_mode(overflow_mode(mode), now);
-                    ledger.circuit.history = History::default();
-                });
+                overflow.start_in(mode);
             }
         }
         let cores = || std::iter::once(self).chain(members.iter().map(Arc::as_ref));
-        cores()
-            .for_each(|core| core.update_quietly(|ledger, now| change(&mut ledger.circuit, now)));
+        for core in cores() {
+            core.update_quietly(|ledger, now| {
+                ledger.commanded = mode;
+                if command == Command::Reset && ledger.mode_in_force() != Mode::ForcedOpen {
+                    ledger.circuit.reset(now);
+                }
+                ledger.settle_mode(now);
+            });
+        }
         drop(table);
         cores().for_each(Self::refresh);
     }
 
-    /// Puts `settings` in force.
+    /// Takes the operator's `mode` with no transition, as a breaker that is born forced has made none.
+    pub(crate) fn start_in(&self, mode: Mode) {
+        self.update_quietly(|ledger, now| {
+            ledger.commanded = mode;
+            ledger.settle_mode(now);
+            ledger.circuit.history = History::default();
+        });
+    }
+
+    /// Puts `settings` in force, but for the keys that have their own.
     ///
     /// It runs no listener, so the registry may call it under its lock and `refresh` afterwards.
-    pub(crate) fn configure(&self, settings: Settings) {
+    pub(crate) fn configure(&self, settings: Settings, of_keys: KeySettings) {
         let Some(keys) = &self.keys else { return };
         let mut table = keys.write();
         table.settings = Arc::new(settings);
-        let configure = |core: &Self, settings: &Arc<Settings>| {
-            core.limits.configure(settings);
-            core.update_quietly(|ledger, now| ledger.circuit.configure(Arc::clone(settings), now));
-        };
-        configure(self, &table.settings);
-        keys.for_each(|_, member| configure(member, &table.settings));
+        table.own_settings = of_keys.stored_under(table.secret);
+        self.take_settings(&table.settings);
+        keys.for_each(|key, member| member.take_settings(table.settings_of(key)));
         if let Some(overflow) = &table.overflow {
-            configure(overflow, &table.overflow_settings());
+            overflow.take_settings(&table.overflow_settings());
+            overflow.start_in(table.mode);
         }
+    }
+
+    fn take_settings(&self, settings: &Arc<Settings>) {
+        self.limits.configure(settings);
+        self.update_quietly(|ledger, now| {
+            ledger.circuit.configure(Arc::clone(settings), now);
+            ledger.settle_mode(now);
+        });
     }
 
     /// Applies what time has changed, and tells listeners of anything they have not heard.
     pub(crate) fn refresh(&self) {
         self.update(|_, _| ());
+    }
+}
+
+impl Ledger {
+    /// An operator's force outranks the overrides.
+    fn mode_in_force(&self) -> Mode {
+        if self.commanded == Mode::Auto { self.circuit.settings().mode } else { self.commanded }
+    }
+
+    fn settle_mode(&mut self, now: &Reading<'_>) {
+        self.circuit.set_mode(self.mode_in_force(), now);
     }
 }

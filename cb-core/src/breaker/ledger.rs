@@ -22,6 +22,8 @@ pub(crate) struct Ledger {
     pub(crate) link: Option<Box<Link>>,
     /// Roughly when a call last ended, kept up only while the circuit remembers a failure.
     pub(crate) last_call: Time,
+    /// The mode that an operator chose. The circuit's differs while an override gives one.
+    pub(crate) commanded: crate::Mode,
     /// Whether some thread is telling listeners of the circuit's changes.
     pub(super) announcing: bool,
 }
@@ -34,6 +36,7 @@ impl Ledger {
             running: Cohorts::default(),
             link: None,
             last_call: Time::default(),
+            commanded: crate::Mode::Auto,
             announcing: false,
         }
     }

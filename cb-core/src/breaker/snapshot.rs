@@ -23,6 +23,8 @@ pub struct Snapshot {
     pub state: State,
     /// Who decides the state.
     pub mode: Mode,
+    /// Whether `mode` is forced by the overrides, and not by an operator.
+    pub mode_overridden: bool,
     /// Attempts with an outcome: `successes + failures + ignored + cancelled + rejected`.
     pub calls: u64,
     /// Attempts that showed the dependency to work.
@@ -140,6 +142,7 @@ impl Core {
                 key,
                 state: circuit.state(),
                 mode: circuit.mode(),
+                mode_overridden: circuit.mode() != ledger.commanded,
                 calls: totals.calls(),
                 successes: totals[Counter::Successes],
                 failures: totals[Counter::Failures],

@@ -67,10 +67,14 @@ fn percent(text: &str) -> Result<f64, String> {
 }
 
 /// humantime panics when the terms add up to exactly 2^64 seconds. Five terms of eleven digits
-/// cannot, even in years. It reads digits with spaces between them as one number.
+/// cannot, even in years.
 fn is_modest(text: &str) -> bool {
     let digits = |term: &str| term.bytes().filter(u8::is_ascii_digit).count();
     text.len() <= 64 && text.split(char::is_alphabetic).all(|term| digits(term) <= 11)
+}
+
+fn has_gap(number: &str) -> bool {
+    number.trim().contains(char::is_whitespace)
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
@@ -78,6 +82,10 @@ fn duration(text: &str) -> Result<Duration, String> {
     let problem = match (parsed, number(text)) {
         // humantime reads `5M` as five months, which nobody on call means.
         (Some(_), _) if text.contains('M') => "is in months: write `m` for minutes".to_owned(),
+        // It also reads `1 5s` as 15 seconds.
+        (Some(_), _) if text.split(char::is_alphabetic).any(has_gap) => {
+            "has a space in a number: remove it, or give each number a unit".to_owned()
+        }
         (Some(duration), _) => return Ok(duration),
         (None, Some(number)) if (0.0..1e12).contains(&number) => {
             format!("needs a unit: write \"{number}s\" or \"{number}ms\"")

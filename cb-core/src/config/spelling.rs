@@ -1,12 +1,15 @@
 //! Wording for mistakes in what someone typed.
 
 use super::limits::{MAX_NAME_BYTES, start_of};
+use crate::keys::without_credentials;
 
 /// Longer than any valid spelling: a name, with a variable's prefix and option.
 const MAX_BYTES: usize = MAX_NAME_BYTES + 64;
 
-/// `text` for a message: on one line, of bounded length, with invisible characters made visible.
+/// `text` for a message: on one line, of bounded length, with invisible characters made visible and
+/// no credentials.
 pub(super) fn quoted(text: &str) -> String {
+    let text = &*without_credentials(text);
     let start = start_of(text, MAX_BYTES);
     let show = |c: char| match c {
         '"' | '\'' | '\\' => c.to_string(),

@@ -124,6 +124,8 @@ macro_rules! define_structs {
                 pub auto_recovery: bool = false,
                 /// A stated `min_calls` is followed to the letter.
                 pub(crate) min_calls_is_stated: bool = false,
+                /// The mode that overrides give, which holds while no operator forces another.
+                pub(crate) mode: crate::Mode = crate::Mode::Auto,
                 /// The overrides, if any is of a function option.
                 pub(crate) plan_overrides: Option<std::sync::Arc<Stated>> = None,
             } $breaker

@@ -161,8 +161,18 @@ impl Breaker {
         let Some(keys) = &root.keys else { return };
         let mut table = keys.write();
         root.link(fleet.clone());
-        keys.for_each(|key, member| member.link(fleet.as_ref().and_then(|fleet| fleet.keyed(key))));
+        keys.for_each(|key, member| {
+            member.link(fleet.as_ref().and_then(|fleet| crate::keys::fleet_of(fleet, key)));
+        });
         table.fleet = fleet;
+    }
+
+    /// Gives this name the secret that masks a URL's credentials in its keys. Such keys are shared
+    /// only from now on, and only with processes that have the same secret.
+    pub fn set_key_secret(&self, secret: &[u8]) {
+        if let Some(keys) = &self.core().keys {
+            keys.set_secret(secret);
+        }
     }
 
     /// Takes a shared breaker's report. `None` if it is not shared.

@@ -136,7 +136,7 @@ fn assess(member: &Member, name_mode: Mode) -> (Standing, Sums) {
         let idle = now.roughly().since(member.last_used().max(ledger.last_call).max(last_change));
         let calls = u32::try_from(sums.totals.calls()).unwrap_or(u32::MAX);
         let is_regular = calls > 1 && idle < KEPT_PER_CALL.saturating_mul(calls).min(KEPT_AT_MOST);
-        let is_decided = circuit.state() == State::Open || circuit.mode() != name_mode;
+        let is_decided = circuit.state() == State::Open || ledger.commanded != name_mode;
         let standing = if is_decided || is_regular || is_rate_limited {
             Standing::Needed
         } else if circuit.is_spotless() {

@@ -1,6 +1,8 @@
 //! The keyed breakers under one name.
 
+mod credentials;
 mod eviction;
+mod settings;
 mod text;
 mod unplaced;
 
@@ -13,8 +15,12 @@ use std::time::Duration;
 use crossbeam_utils::sync::{ShardedLock, ShardedLockReadGuard};
 use smol_str::SmolStr;
 
+use self::credentials::Secret;
+pub use self::credentials::without_credentials;
 use self::eviction::Evictions;
-pub(crate) use self::text::{shorten, with_shortened};
+pub(crate) use self::settings::KeySettings;
+use self::text::with_shortened;
+pub(crate) use self::text::{shorten, with_text};
 pub(crate) use self::unplaced::Unplaced;
 use crate::breaker::{Core, Sums};
 use crate::circuit::Time;
@@ -67,7 +73,10 @@ pub(crate) struct Keys {
 pub(crate) struct Table {
     /// What a new key starts with.
     pub(crate) settings: Arc<Settings>,
+    pub(crate) own_settings: KeySettings,
+    /// The operator's mode for the name.
     pub(crate) mode: Mode,
+    pub(crate) secret: Secret,
     pub(crate) fleet: Option<Arc<dyn Fleet>>,
     /// Counts the calls of keys that found no room. It never opens by itself and has no bulkhead,
     /// so that one key cannot trip or crowd out another. It does keep the rate limit, for them all.
@@ -80,7 +89,9 @@ impl Keys {
     pub(crate) fn new(settings: Arc<Settings>) -> Self {
         let table = Table {
             settings,
+            own_settings: KeySettings::default(),
             mode: Mode::Auto,
+            secret: Secret::Local,
             fleet: None,
             overflow: None,
             evicted: Sums::default(),
@@ -115,9 +126,23 @@ impl Keys {
         if key.len() > MAX_NAME_BYTES { with_shortened(key, find) } else { find(key) }
     }
 
+    /// How `key` is stored. One with credentials is never found as it is written, so only a miss
+    /// pays for this.
+    fn stored(&self, key: &str) -> SmolStr {
+        text::stored(key, || self.read().secret)
+    }
+
+    /// Makes the tags of credentials the same in every process that has `secret`.
+    pub(crate) fn set_secret(&self, secret: &[u8]) {
+        let mut table = self.write();
+        table.secret = Secret::shared(secret);
+        table.own_settings = std::mem::take(&mut table.own_settings).stored_under(table.secret);
+    }
+
     /// Looks at a key without using it.
     pub(crate) fn get(&self, key: &str) -> Option<Arc<Core>> {
-        self.find(key, |member| Arc::clone(&member.core))
+        let get = |key: &str| self.find(key, |member| Arc::clone(&member.core));
+        get(key).or_else(|| get(&self.stored(key)))
     }
 
     #[inline]
@@ -129,7 +154,12 @@ impl Keys {
 
     #[cold]
     fn miss(&self, root: &Core, key: &str) -> Lookup {
-        let key = with_shortened(key, |key| SmolStr::new(key));
+        let (written, key) = (key, self.stored(key));
+        if key != written
+            && let Some(core) = self.find(&key, |member| member.used(root.clock.coarse()))
+        {
+            return Lookup::Placed(core);
+        }
         match self.insert(root, &key) {
             Ok(core) => Lookup::Placed(core),
             Err(overflow) => Lookup::Unplaced(Arc::new(Unplaced::new(root, key, overflow))),
@@ -145,7 +175,8 @@ impl Keys {
             return Ok(Arc::clone(&member.core));
         }
         let evicted = table.make_room(&mut members, root);
-        let is_full = table.is_full(&members);
+        // An override for a key, which may force it open, holds even when there is no room.
+        let is_full = table.is_full(&members) && table.own_settings.get(key).is_none();
         let is_first_overflow = is_full && table.overflow.is_none();
         let inserted = if is_full {
             Err(table.overflow(root))
@@ -186,10 +217,10 @@ impl Table {
     }
 
     fn add(&mut self, members: &mut Members, root: &Core, key: SmolStr) -> Arc<Core> {
-        let core = root.child(Some(key.clone()), Arc::clone(&self.settings));
-        start_in(&core, self.mode);
+        let core = root.child(Some(key.clone()), Arc::clone(self.settings_of(&key)));
+        core.start_in(self.mode);
         if let Some(fleet) = &self.fleet {
-            core.link(fleet.keyed(&key));
+            core.link(fleet_of(fleet, &key));
         }
         if let Some(overflow) = &self.overflow {
             // Any of the attempts that started with no breaker of their own may have been this key's.
@@ -206,27 +237,25 @@ impl Table {
             return Arc::clone(overflow);
         }
         let overflow = root.child(None, self.overflow_settings());
-        start_in(&overflow, overflow_mode(self.mode));
+        overflow.start_in(self.mode);
         Arc::clone(self.overflow.insert(overflow))
+    }
+
+    pub(crate) fn settings_of(&self, key: &str) -> &Arc<Settings> {
+        self.own_settings.get(key).unwrap_or(&self.settings)
     }
 
     pub(crate) fn overflow_settings(&self) -> Arc<Settings> {
         let mut settings = Settings::clone(&self.settings);
         settings.max_concurrent = None;
+        if settings.mode == Mode::Auto {
+            settings.mode = Mode::ForcedClosed;
+        }
         Arc::new(settings)
     }
 }
 
-pub(crate) fn overflow_mode(name_mode: Mode) -> Mode {
-    if name_mode == Mode::ForcedOpen { Mode::ForcedOpen } else { Mode::ForcedClosed }
-}
-
-/// A breaker that is born forced has made no transition.
-fn start_in(core: &Core, mode: Mode) {
-    if mode != Mode::Auto {
-        core.update_quietly(|ledger, now| {
-            ledger.circuit.set_mode(mode, now);
-            ledger.circuit.history = crate::circuit::History::default();
-        });
-    }
+/// The connection for `key`, unless it means nothing to any other process.
+pub(crate) fn fleet_of(name: &Arc<dyn Fleet>, key: &str) -> Option<Arc<dyn Fleet>> {
+    if credentials::is_local(key) { None } else { name.keyed(key) }
 }

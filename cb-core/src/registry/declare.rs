@@ -3,6 +3,7 @@
 use super::entry::{Declaration, Entry};
 use super::{Entries, Name, Registry, Site};
 use crate::config::Stated;
+use crate::config::overrides::Layer;
 use crate::keys::shorten;
 use crate::{Breaker, ConfigError, Place};
 
@@ -69,8 +70,11 @@ impl Registry {
         let entry = self.entry(&mut entries, name);
         entry.agrees_with(&declaration)?;
         if stated.configures_breaker() && entry.leader().is_none() {
-            let fault = stated.under(&entry.overrides.stated()).fault();
-            entry.overrides.blame(entry.breaker.name(), fault)?;
+            let fits = |layer: &Layer| {
+                layer.blame(entry.breaker.name(), stated.under(&layer.stated()).fault())
+            };
+            fits(&entry.overrides)?;
+            entry.overrides.of_keys().try_for_each(|(_, layer)| fits(&layer))?;
             entry.add(declaration);
         }
         entry.registered = true;

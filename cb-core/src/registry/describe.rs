@@ -4,7 +4,9 @@ use std::fmt;
 
 use super::Registry;
 use super::entry::{Declaration, Entry};
-use crate::{Origin, Place, Setting, Value};
+use crate::config::overrides::Layer;
+use crate::keys::without_credentials;
+use crate::{Mode, Origin, Place, Setting, Value};
 
 /// How a name is set up, from [`Registry::describe`].
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +16,50 @@ pub struct Description {
     pub settings: Vec<InForce>,
     /// The annotated functions that use the name, by file and line.
     pub functions: Vec<Function>,
+    /// The mode that an override gives the name.
+    pub mode: Option<ModeOverride>,
+    /// The keys that have overrides of their own.
+    pub keys: Vec<KeyOverrides>,
+}
+
+/// What sets one key apart from its name.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct KeyOverrides {
+    /// The key, without any credentials.
+    pub key: String,
+    /// Its own settings.
+    pub settings: Vec<InForce>,
+    /// Its own mode.
+    pub mode: Option<ModeOverride>,
+}
+
+/// A mode that an override gives. An operator's force outranks it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ModeOverride {
+    /// The mode.
+    pub mode: Mode,
+    /// Where it was written.
+    pub origin: Origin,
+}
+
+impl ModeOverride {
+    fn of(layer: &Layer) -> Option<Self> {
+        layer.mode.as_ref().map(|given| Self { mode: given.value, origin: given.origin.clone() })
+    }
+}
+
+impl KeyOverrides {
+    fn new(key: &str, layer: &Layer) -> Self {
+        let settings = layer.iter().map(|(setting, given)| InForce {
+            setting,
+            value: given.value,
+            source: Source::Override(given.origin.clone()),
+        });
+        let key = without_credentials(key).into_owned();
+        Self { key, settings: settings.collect(), mode: ModeOverride::of(layer) }
+    }
 }
 
 /// An annotated function.
@@ -90,6 +136,13 @@ impl Entry {
                 settings.get(setting).or(overrides.get(setting).filter(|_| self.registered))
             }),
             functions: functions.collect(),
+            mode: ModeOverride::of(&self.overrides),
+            keys: self
+                .overrides
+                .keys
+                .iter()
+                .map(|(key, own)| KeyOverrides::new(&key.0, own))
+                .collect(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use crate::config::Stated;
 use crate::config::overrides::Layer;
+use crate::keys::KeySettings;
 use crate::{Breaker, ConfigError, Place};
 
 /// A place that uses a name: an annotated function, or a builder's `register`.
@@ -47,7 +48,9 @@ impl Entry {
     /// Puts the leader's settings in force, under the overrides. Listeners hear of any change at the
     /// breaker's next use.
     pub(super) fn configure(&self) {
-        self.breaker.core().configure(self.declared().settings(&self.overrides.stated()));
+        let code = self.declared();
+        let keys = self.overrides.of_keys().map(|(key, layer)| (key, layer.over(code)));
+        self.breaker.core().configure(self.overrides.over(code), KeySettings::new(keys));
     }
 
     /// Whether `declaration` gives no settings or the leader's.

@@ -9,10 +9,11 @@ mod site;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+pub use apply::RefusedOverrides;
 pub use builder::Builder;
-pub use describe::{Description, Function, InForce, Source};
+pub use describe::{Description, Function, InForce, KeyOverrides, ModeOverride, Source};
 use entry::Entry;
 use once_cell::sync::Lazy;
 pub use site::{Name, Site};
@@ -57,6 +58,7 @@ struct Inner {
     entries: RwLock<Entries>,
     listeners: Arc<Listeners>,
     clock: Clock,
+    refused: Mutex<Option<RefusedOverrides>>,
     /// Whether this is the process's registry, whose breakers are never freed.
     permanent: bool,
 }
@@ -79,6 +81,7 @@ impl Registry {
             entries: RwLock::default(),
             listeners: Arc::default(),
             clock,
+            refused: Mutex::default(),
             permanent,
         }));
         registry.declare_linked_sites();

@@ -163,6 +163,12 @@ fn duration(option: &Ident, text: &LitStr) -> syn::Result<Duration> {
     if text.value().split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
         return Err(Error::new(text.span(), "`M` would mean months: write `m` for minutes"));
     }
+    // It also reads "1 5s" as 15 seconds.
+    let has_gap = |number: &str| number.trim().contains(char::is_whitespace);
+    if text.value().split(char::is_alphabetic).any(has_gap) {
+        let problem = "this has a space in a number: remove it, or give each number a unit";
+        return Err(Error::new(text.span(), problem));
+    }
     parse_duration(&text.value()).map_err(|error| {
         let problem = match error {
             DurationError::UnknownUnit { unit, .. } if !unit.is_empty() => {

@@ -66,7 +66,7 @@ fn misspelt_variable_is_told_the_nearest() {
     let _sandbox = sandbox();
     register("payments");
     register("search");
-    for variable in ["CB_PAYMENT_COOLDOWN", "CB_PAYMENTS_COOL_DOWN", "CB_payments_cooldown"] {
+    for variable in ["CB_PAYMENT_COOLDOWN", "CB_PAYMENTS_COOL_DOWN", "cb_payments_cooldwn"] {
         let error = set(variable, "1s").unwrap_err();
         assert!(error.starts_with(&format!("variable `{variable}`: unknown")), "{error}");
         assert!(error.contains("the nearest is `CB_PAYMENTS_COOLDOWN`"), "{error}");
@@ -79,11 +79,54 @@ fn misspelt_variable_is_told_the_nearest() {
 }
 
 #[test]
+fn another_programs_variables_are_passed_over() {
+    let _sandbox = sandbox();
+    register("db");
+    let others = [("CB_REDIS_URL", "redis://cache"), ("CB_RUN_MODE", "fast"), ("CB_DBX", "1")];
+    let variables = others.into_iter().chain([("CB_DB_PROBES", "2")]);
+    registry().apply(Overrides::from_vars("CB_", variables).unwrap()).unwrap();
+    assert_eq!(settings("db").probes, 2);
+    for (variable, value) in [("CB_BD_MODE", "forced_open"), ("CB_PROBES", "2"), ("CB_DB", "2")] {
+        assert!(set(variable, value).unwrap_err().contains("unknown breaker or option"));
+    }
+}
+
+#[test]
+fn case_makes_no_difference_unless_two_spellings_disagree() {
+    let _sandbox = sandbox();
+    register("payments");
+    for (variable, probes) in [("cb_payments_probes", 2), ("Cb_Payments_PROBES", 3)] {
+        set(variable, &probes.to_string()).unwrap();
+        assert_eq!(settings("payments").probes, probes);
+    }
+    let both = [("cb_payments_probes", "4"), ("CB_PAYMENTS_PROBES", "5")];
+    assert_eq!(
+        registry().apply(Overrides::from_vars("CB_", both).unwrap()).unwrap_err().to_string(),
+        "variable `CB_PAYMENTS_PROBES`: `cb_payments_probes` gives another value: remove one"
+    );
+}
+
+#[test]
+fn space_in_a_number_is_refused() {
+    let _sandbox = sandbox();
+    register("db");
+    for value in ["1 5s", "1m 3 0s", "1.2 5s", "1\t5s"] {
+        assert!(
+            set("CB_DB_COOLDOWN", value).unwrap_err().contains("a space in a number"),
+            "{value}"
+        );
+    }
+    assert!(set("CB_DB_RATE_LIMIT", "5/1 5s").unwrap_err().contains("a space in a number"));
+    set("CB_DB_COOLDOWN", "1 m 5 s").unwrap();
+    assert_eq!(settings("db").cooldown, secs(65));
+}
+
+#[test]
 fn value_of_another_programs_variable_is_never_shown() {
     let _sandbox = sandbox();
     register("db");
     let overrides = Overrides::from_vars("CB_", [("CB_PASSWORD", "hunter2")]).unwrap();
-    let shown = format!("{overrides:?} {:?}", registry().apply(overrides.clone()).unwrap_err());
+    let shown = format!("{overrides:?} {:?}", set("CB_DB_PASSWORD", "hunter2").unwrap_err());
     assert!(shown.contains("CB_PASSWORD") && !shown.contains("hunter2"), "{shown}");
 }
 

@@ -197,7 +197,7 @@ fn serde_mistake_names_its_field() {
         (r#"{"breakers": {"db": {"probe": 1}}}"#, "field `breakers.db.probe`: unknown option"),
         (r#"{"breakers": {"db": {"probes": 1, "probes": 2}}}"#, "field `breakers.db.probes`: "),
         (r#"{"breakers": {"db": {}, "db": {}}}"#, "field `breakers.db`: it is given twice"),
-        (r#"{"breakers": {"db": {"probes": null}}}"#, "invalid type: null, expected a number"),
+        (r#"{"breakers": {"db": {"probes": null}}}"#, "field `breakers.db.probes`: expected a"),
         (r#"{"db": {"probes": 1}}"#, "unknown field `db`, expected `breakers`"),
     ] {
         let error = serde_json::from_str::<Overrides>(json).unwrap_err().to_string();

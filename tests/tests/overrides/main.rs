@@ -5,6 +5,7 @@ mod env;
 mod files;
 mod functions;
 mod fuzz;
+mod keys;
 
 use cb_core::{Breaker, ConfigError, Overrides, Settings, registry};
 

@@ -1,8 +1,13 @@
-//! What TOML and serde sources have in common: a table of options for each breaker.
+//! What TOML and serde sources have in common: a table of options for each breaker, and within it
+//! one for each key.
 
+use super::layer::{KeyText, Target};
 use super::{Layer, Origin};
 use crate::config::spelling::unknown;
 use crate::{ConfigError, Setting};
+
+/// The entry of a breaker's table that holds the tables of its keys.
+pub(super) const KEYS: &str = "keys";
 
 #[derive(Clone, Debug)]
 pub(super) struct Table {
@@ -16,18 +21,26 @@ impl Table {
         Self { name, origin, layer: Layer::default() }
     }
 
-    /// Reads one `option = text`.
+    /// Reads one `option = text`, of the breaker or of one of its keys.
     pub(super) fn read(
         &mut self,
+        key: Option<&str>,
         option: &str,
         text: &str,
-        origin: Origin,
+        origin: &Origin,
     ) -> Result<(), ConfigError> {
-        let Some(&setting) = Setting::ALL.iter().find(|setting| setting.name() == option) else {
-            let options = Setting::ALL.iter().map(|setting| setting.name());
-            return Err(origin.error(unknown("option", option, options)));
+        let Some(target) = Target::all().find(|target| target.name() == option) else {
+            return Err(origin.error(unknown("option", option, Target::all().map(Target::name))));
         };
-        self.layer.read(&self.name, setting, text, origin)
+        let layer = match key {
+            Some(_) if target == Target::Setting(Setting::MaxKeys) => {
+                let problem = "a key has no keys: move it to the breaker's own table";
+                return Err(origin.invalid(&self.name, option, problem));
+            }
+            Some(key) => self.layer.keys.entry(KeyText(key.to_owned())).or_default(),
+            None => &mut self.layer,
+        };
+        layer.read(&self.name, target, text, origin)
     }
 
     /// Finds this table's breaker in `names`, which are sorted.

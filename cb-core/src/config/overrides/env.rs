@@ -5,15 +5,17 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt;
 
+use super::layer::{Target, read_mode};
 use super::{Item, Layer, MAX_BYTES, Origin, Overrides};
+use crate::ConfigError;
 use crate::config::spelling::{nearest, quoted};
-use crate::{ConfigError, Setting};
 
 impl Overrides {
-    /// Reads every environment variable that starts with `CB_`, as `CB_<NAME>_<OPTION>`.
+    /// Reads the environment variables that are spelt `CB_<NAME>_<OPTION>`, in any case.
     ///
-    /// The name is in upper case, with `_` for each run of anything but letters and digits:
-    /// `CB_PAYMENTS_EU_COOLDOWN` is the `cooldown` of `payments-eu`.
+    /// The name has `_` for each run of anything but letters and digits: `CB_PAYMENTS_EU_COOLDOWN`
+    /// is the `cooldown` of `payments-eu`. A variable that neither names a breaker nor ends in an
+    /// option is another program's, and is passed over.
     ///
     /// # Errors
     /// The variables are larger than 1 MiB together. Their names and values are checked by
@@ -35,63 +37,88 @@ impl Overrides {
         prefix: &str,
         variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
     ) -> Result<Self, ConfigError> {
-        let (mut items, mut bytes) = (Vec::new(), 0);
+        let prefix = prefix.to_uppercase();
+        let (mut read, mut bytes) = (BTreeMap::<_, Variable>::new(), 0);
         for (name, text) in variables {
-            let (name, text) = (name.as_ref().to_string_lossy(), text.as_ref());
-            let Some(rest) = name.strip_prefix(prefix) else { continue };
+            let (name, text) = (name.as_ref().to_string_lossy().into_owned(), text.as_ref());
+            let Some(rest) = name.to_uppercase().strip_prefix(&prefix).map(String::from) else {
+                continue;
+            };
             bytes += name.len() + text.len();
             if bytes > MAX_BYTES {
                 return Err(ConfigError::TooLarge);
             }
             let text = text.to_string_lossy().into_owned();
-            items.push(Item::Variable(Variable { prefix: prefix.into(), rest: rest.into(), text }));
+            let earlier = read.remove(&rest).filter(|it| it.name != name && it.text != text);
+            let rival = earlier.map(|earlier| earlier.name);
+            read.insert(rest.clone(), Variable { name, prefix: prefix.clone(), rest, text, rival });
         }
-        Ok(Self { items })
+        Ok(Self { items: read.into_values().map(Item::Variable).collect() })
     }
 }
 
 #[derive(Clone)]
 pub(super) struct Variable {
+    name: String,
+    /// With `rest`, the name in upper case.
     prefix: String,
     rest: String,
     /// Never shown until the name is known to be ours: another program's `CB_PASSWORD` is read too.
     text: String,
+    /// The same name in another case, with another value. The environment has no order to decide by.
+    rival: Option<String>,
 }
 
 impl Variable {
-    pub(super) fn resolve<'a>(self, stems: &Stems<'a>) -> Result<(&'a str, Layer), ConfigError> {
-        let Self { prefix, rest, text } = self;
-        let origin = Origin::Variable(format!("{prefix}{rest}"));
-        match stems.meanings(&rest)[..] {
-            [(name, setting)] => {
-                let mut layer = Layer::default();
-                layer.read(name, setting, &text, origin)?;
-                Ok((name, layer))
+    /// `None` if it is another program's.
+    pub(super) fn resolve<'a>(
+        self,
+        stems: &Stems<'a>,
+    ) -> Result<Option<(&'a str, Layer)>, ConfigError> {
+        let origin = Origin::Variable(self.name.clone());
+        let problem = match (&stems.meanings(&self.rest)[..], &self.rival) {
+            ([], _) if !stems.any_starts(&self.rest) && !self.ends_in_an_option() => {
+                return Ok(None);
             }
-            [first, second, ..] => {
-                let [first, second] = [first, second]
-                    .map(|(name, setting)| format!("`{}` of {}", setting.name(), quoted(name)));
-                Err(origin.error(format!(
-                    "it could be {first} or {second}: rename one breaker, or set this in a file"
-                )))
-            }
-            [] => {
-                let fix = stems.nearest(&rest).map_or_else(
+            ([], _) => {
+                let fix = stems.nearest(&self.rest).map_or_else(
                     || "there are no breakers".to_owned(),
-                    |valid| format!("the nearest is {}", quoted(&format!("{prefix}{valid}"))),
+                    |rest| format!("the nearest is {}", quoted(&format!("{}{rest}", self.prefix))),
                 );
-                Err(origin.error(format!(
+                format!(
                     "unknown breaker or option: {fix}. If the variable is another program's, \
                      choose a prefix with `Overrides::from_vars`"
-                )))
+                )
             }
-        }
+            (_, Some(rival)) => format!("{} gives another value: remove one", quoted(rival)),
+            (&[(name, target)], None) => {
+                let mut layer = Layer::default();
+                layer.read(name, target, &self.text, &origin)?;
+                return Ok(Some((name, layer)));
+            }
+            ([first, second, ..], None) => {
+                let [first, second] = [first, second]
+                    .map(|(name, target)| format!("`{}` of {}", target.name(), quoted(name)));
+                format!(
+                    "it could be {first} or {second}: rename one breaker, or set this in a file"
+                )
+            }
+        };
+        Err(origin.error(problem))
+    }
+
+    /// Many programs have a `_MODE`, so that counts only with one of our modes.
+    fn ends_in_an_option(&self) -> bool {
+        let rest = format!("_{}", self.rest);
+        let mut ours =
+            Target::all().filter(|&target| target != Target::Mode || read_mode(&self.text).is_ok());
+        ours.any(|target| rest.ends_with(&suffix(target)))
     }
 }
 
 impl fmt::Debug for Variable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.prefix, self.rest)
+        f.write_str(&self.name)
     }
 }
 
@@ -108,23 +135,29 @@ impl<'a> Stems<'a> {
         Self(stems)
     }
 
-    /// Every breaker and setting that `rest` spells.
-    fn meanings(&self, rest: &str) -> Vec<(&'a str, Setting)> {
-        let named = |&setting: &Setting| {
-            let names = self.0.get(rest.strip_suffix(&suffix(setting))?)?;
-            Some(names.iter().map(move |&name| (name, setting)))
+    /// Every breaker and option that `rest` spells.
+    fn meanings(&self, rest: &str) -> Vec<(&'a str, Target)> {
+        let named = |target| {
+            let names = self.0.get(rest.strip_suffix(&suffix(target))?)?;
+            Some(names.iter().map(move |&name| (name, target)))
         };
-        Setting::ALL.iter().filter_map(named).flatten().collect()
+        Target::all().filter_map(named).flatten().collect()
+    }
+
+    /// Whether the first words of `rest` are a breaker's name.
+    fn any_starts(&self, rest: &str) -> bool {
+        let mut ends = rest.match_indices('_').map(|(end, _)| end).chain([rest.len()]);
+        ends.any(|end| self.0.contains_key(&rest[..end]))
     }
 
     fn nearest(&self, rest: &str) -> Option<String> {
         let spellings = |stem: &String| -> Vec<_> {
-            Setting::ALL.iter().map(|&setting| format!("{stem}{}", suffix(setting))).collect()
+            Target::all().map(|target| format!("{stem}{}", suffix(target))).collect()
         };
         nearest(rest, self.0.keys().flat_map(spellings))
     }
 }
 
-fn suffix(setting: Setting) -> String {
-    format!("_{}", setting.name().to_uppercase())
+fn suffix(target: Target) -> String {
+    format!("_{}", target.name().to_uppercase())
 }

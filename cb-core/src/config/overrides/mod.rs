@@ -15,7 +15,7 @@ use std::fmt;
 
 pub(crate) use layer::Layer;
 
-use super::{ConfigError, Setting, spelling};
+use super::{ConfigError, spelling};
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -28,8 +28,9 @@ const MAX_BYTES: usize = 1 << 20;
 /// | `[breakers.payments]`, `cooldown = "10s"` | `from_toml` | `toml` |
 /// | `{"breakers": {"payments": {"cooldown": "10s"}}}` | `Deserialize` | `serde` |
 ///
-/// Options have the attribute's names and spellings, and `"off"` turns a rule off. The default
-/// value overrides nothing.
+/// Options have the attribute's names and spellings, and `"off"` turns a rule off. `mode` forces a
+/// circuit, and a table such as `[breakers.api.keys."eu-1"]` is for one key. The default value
+/// overrides nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
     /// A later item wins.
@@ -59,12 +60,14 @@ impl Overrides {
         let stems = env::Stems::new(names);
         let mut layers = BTreeMap::<_, Layer>::new();
         for item in self.items {
-            let (name, layer) = match item {
+            let resolved = match item {
                 #[cfg(any(feature = "serde", feature = "toml"))]
-                Item::Table(table) => table.resolve(names)?,
+                Item::Table(table) => Some(table.resolve(names)?),
                 Item::Variable(variable) => variable.resolve(&stems)?,
             };
-            layers.entry(name).or_default().merge(layer);
+            if let Some((name, layer)) = resolved {
+                layers.entry(name).or_default().merge(layer);
+            }
         }
         Ok(layers)
     }
@@ -87,9 +90,9 @@ impl Origin {
         ConfigError::Override { origin: self.clone(), problem: problem.into() }
     }
 
-    pub(crate) fn invalid(&self, name: &str, setting: Setting, problem: &str) -> ConfigError {
+    pub(crate) fn invalid(&self, name: &str, option: &str, problem: &str) -> ConfigError {
         let name = spelling::quoted(name);
-        self.error(format!("breaker {name}, option `{}`: {problem}", setting.name()))
+        self.error(format!("breaker {name}, option `{option}`: {problem}"))
     }
 }
 

@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
-use super::document::Table;
+use super::document::{KEYS, Table};
 use super::{Item, MAX_BYTES, Origin, Overrides};
 use crate::ConfigError;
 use crate::config::spelling::{quoted, unknown};
@@ -44,9 +44,7 @@ impl Overrides {
             for (name, options, origin) in lines.entries(table(key, breakers, &origin)?) {
                 let options = table(name, options, &origin)?;
                 let mut breaker = Table::new(name.to_owned(), origin);
-                for (option, value, origin) in lines.entries(options) {
-                    breaker.read(option, &scalar(option, value, &origin)?, origin)?;
-                }
+                lines.read(&mut breaker, None, options)?;
                 items.push(Item::Table(breaker));
             }
         }
@@ -70,6 +68,25 @@ impl Lines {
         Origin::Line(self.before(offset) + 1)
     }
 
+    /// Reads the options of `breaker`, or of one of its keys.
+    fn read(
+        &self,
+        breaker: &mut Table,
+        key: Option<&str>,
+        options: &DeTable<'_>,
+    ) -> Result<(), ConfigError> {
+        for (option, value, origin) in self.entries(options) {
+            if option == KEYS && key.is_none() {
+                for (key, options, origin) in self.entries(table(option, value, &origin)?) {
+                    self.read(breaker, Some(key), table(key, options, &origin)?)?;
+                }
+            } else {
+                breaker.read(key, option, &scalar(option, value, &origin)?, &origin)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The entries of `table` as they were written, so that the first mistake is the one reported.
     fn entries<'a>(
         &self,
@@ -89,7 +106,8 @@ fn table<'a>(
     origin: &Origin,
 ) -> Result<&'a DeTable<'a>, ConfigError> {
     value.as_table().ok_or_else(|| {
-        origin.error(format!("{} is not a table: options go under `[breakers.NAME]`", quoted(key)))
+        let fix = "options go under `[breakers.NAME]` or `[breakers.NAME.keys.KEY]`";
+        origin.error(format!("{} is not a table: {fix}", quoted(key)))
     })
 }
 

@@ -2,6 +2,7 @@
 
 mod allocation;
 mod cancellation;
+mod credentials;
 mod endings;
 mod fleet;
 mod huge_durations;

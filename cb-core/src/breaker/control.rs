@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use super::Core;
 use super::clock::Reading;
-use super::ledger::Ledger;
-use crate::circuit::History;
+use super::locked::Locked;
 use crate::fleet::Command;
 use crate::keys::KeySettings;
 use crate::{Mode, Settings};
@@ -29,12 +28,12 @@ impl Core {
         }
         let cores = || std::iter::once(self).chain(members.iter().map(Arc::as_ref));
         for core in cores() {
-            core.update_quietly(|ledger, now| {
-                ledger.commanded = mode;
-                if command == Command::Reset && ledger.mode_in_force() != Mode::ForcedOpen {
-                    ledger.circuit.reset(now);
+            core.update_quietly(|locked, now| {
+                locked.commanded = mode;
+                if command == Command::Reset && locked.mode_in_force() != Mode::ForcedOpen {
+                    locked.circuit.reset(now);
                 }
-                ledger.settle_mode(now);
+                locked.settle_mode(now);
             });
         }
         drop(table);
@@ -43,10 +42,10 @@ impl Core {
 
     /// Takes the operator's `mode` with no transition, as a breaker that is born forced has made none.
     pub(crate) fn start_in(&self, mode: Mode) {
-        self.update_quietly(|ledger, now| {
-            ledger.commanded = mode;
-            ledger.settle_mode(now);
-            ledger.circuit.history = History::default();
+        self.update_quietly(|locked, now| {
+            locked.commanded = mode;
+            locked.settle_mode(now);
+            locked.circuit.forget_history();
         });
     }
 
@@ -68,9 +67,9 @@ impl Core {
 
     fn take_settings(&self, settings: &Arc<Settings>) {
         self.limits.configure(settings);
-        self.update_quietly(|ledger, now| {
-            ledger.circuit.configure(Arc::clone(settings), now);
-            ledger.settle_mode(now);
+        self.update_quietly(|locked, now| {
+            locked.circuit.configure(Arc::clone(settings), now);
+            locked.settle_mode(now);
         });
     }
 
@@ -80,7 +79,7 @@ impl Core {
     }
 }
 
-impl Ledger {
+impl Locked {
     /// An operator's force outranks the overrides.
     fn mode_in_force(&self) -> Mode {
         if self.commanded == Mode::Auto { self.circuit.settings().mode } else { self.commanded }

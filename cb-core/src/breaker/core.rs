@@ -6,13 +6,15 @@ use event_listener::Event;
 use smol_str::SmolStr;
 
 use super::clock::{self, Clock, Reading};
-use super::gate::{Gate, Word};
-use super::ledger::Ledger;
+use super::counters::Counters;
 use super::listeners::{Listeners, Transition};
-use super::sync::{Mutex, MutexGuard, lock};
-use super::tally::Tally;
+use super::locked::Locked;
+use super::sampling::Sampling;
+use super::status::Status;
+use super::sync::{AtomicU64, Mutex, MutexGuard, lock};
+use super::totals::Counter;
 use crate::admission::Limits;
-use crate::circuit::Circuit;
+use crate::circuit::{Circuit, Now};
 use crate::config::Settings;
 use crate::keys::Keys;
 
@@ -26,8 +28,8 @@ pub(crate) struct Family {
 // `repr(C)` keeps what every call reads at the start, a cache line away from what calls write.
 #[repr(C)]
 pub(crate) struct Core {
-    pub(super) gate: Gate,
-    pub(super) tally: Tally,
+    pub(super) status: Status,
+    pub(super) counters: Counters,
     pub(crate) limits: Limits,
     pub(crate) clock: Clock,
     pub(crate) family: Arc<Family>,
@@ -38,7 +40,9 @@ pub(crate) struct Core {
     pub(super) this: Weak<Self>,
     /// Wakes those who wait for the state to change or for a probe slot.
     pub(super) changed: Event,
-    ledger: Mutex<Ledger>,
+    locked: Mutex<Locked>,
+    /// In nanoseconds, or zero while it is unknown.
+    pub(super) high_latency: AtomicU64,
 }
 
 impl Core {
@@ -46,7 +50,7 @@ impl Core {
     pub(crate) fn root(family: Family, clock: Clock, settings: Settings) -> Arc<Self> {
         let settings = Arc::new(settings);
         Arc::new_cyclic(|this| Self {
-            tally: Tally::with_slots(),
+            counters: Counters::with_slots(),
             keys: Some(Box::new(Keys::new(Arc::clone(&settings)))),
             ..Self::new(this, Arc::new(family), clock, settings)
         })
@@ -61,12 +65,12 @@ impl Core {
     fn new(this: &Weak<Self>, family: Arc<Family>, clock: Clock, settings: Arc<Settings>) -> Self {
         let limits = Limits::default();
         limits.configure(&settings);
-        let ledger = Ledger::new(Circuit::new(settings, fastrand::u64(..), &clock.reading()));
-        let gate = Gate::default();
-        publish(&gate, &ledger);
+        let locked = Locked::new(Circuit::new(settings, fastrand::u64(..), &clock.reading()));
+        let status = Status::default();
+        status.publish(locked.circuit.period(), locked.shortcut());
         Self {
-            gate,
-            tally: Tally::default(),
+            status,
+            counters: Counters::default(),
             limits,
             clock,
             family,
@@ -74,16 +78,17 @@ impl Core {
             keys: None,
             this: this.clone(),
             changed: Event::new(),
-            ledger: Mutex::new(ledger),
+            locked: Mutex::new(locked),
+            high_latency: AtomicU64::default(),
         }
     }
 
-    /// Brings the ledger up to date, applies `event`, and tells listeners what changed.
+    /// Brings the circuit up to date, applies `event`, and tells listeners what changed.
     #[inline]
-    pub(crate) fn update<T>(&self, event: impl FnOnce(&mut Ledger, &Reading<'_>) -> T) -> T {
-        let (result, ledger) = self.apply(event);
-        if !ledger.circuit.history.unannounced.is_empty() {
-            self.announce(ledger);
+    pub(crate) fn update<T>(&self, event: impl FnOnce(&mut Locked, &Reading<'_>) -> T) -> T {
+        let (result, locked) = self.apply(event);
+        if locked.circuit.has_unannounced() {
+            self.announce(locked);
         }
         result
     }
@@ -91,7 +96,7 @@ impl Core {
     /// For callers that hold another lock. Listeners hear of any change at the next `update`.
     pub(crate) fn update_quietly<T>(
         &self,
-        event: impl FnOnce(&mut Ledger, &Reading<'_>) -> T,
+        event: impl FnOnce(&mut Locked, &Reading<'_>) -> T,
     ) -> T {
         self.apply(event).0
     }
@@ -99,23 +104,32 @@ impl Core {
     #[inline]
     fn apply<T>(
         &self,
-        event: impl FnOnce(&mut Ledger, &Reading<'_>) -> T,
-    ) -> (T, MutexGuard<'_, Ledger>) {
-        let mut ledger = lock(&self.ledger);
+        event: impl FnOnce(&mut Locked, &Reading<'_>) -> T,
+    ) -> (T, MutexGuard<'_, Locked>) {
+        let mut locked = lock(&self.locked);
         let now = self.clock.reading();
-        self.catch_up(&mut ledger, &now);
-        let result = event(&mut ledger, &now);
-        if let Some(word) = publish(&self.gate, &ledger) {
-            self.tally.follow(word);
+        self.catch_up(&mut locked, &now);
+        let result = event(&mut locked, &now);
+        let has_changed = self.status.publish(locked.circuit.period(), locked.shortcut());
+        if has_changed || locked.must_time_every_call(&now) {
+            self.counters.revoke(self.status.passing_for_good());
+            locked.sampling = Sampling::default();
         }
-        (result, ledger)
+        (result, locked)
     }
 
     #[inline]
-    fn catch_up(&self, ledger: &mut Ledger, now: &Reading<'_>) {
-        // Tallied successes come first: they belong to the window's bucket as it last stood.
-        self.tally.collect(|period, successes| ledger.add_successes(period, successes, now));
-        ledger.advance(now);
+    fn catch_up(&self, locked: &mut Locked, now: &Reading<'_>) {
+        // Successes come first: they belong to the window's bucket as it last stood.
+        self.counters.collect(|period, started, successes| {
+            locked.add_untimed(period, started, successes, now);
+        });
+        if self.status.passing().is_none() {
+            let total = |counter| locked.totals[counter] + self.counters.sum(counter);
+            let refusals = total(Counter::RejectedOpen) + total(Counter::WouldReject);
+            locked.set_refusals(refusals, now.get());
+        }
+        locked.advance(now);
     }
 
     pub(crate) fn wake_waiters(&self) {
@@ -125,33 +139,32 @@ impl Core {
     /// One thread at a time announces, outside the lock. Listeners thus see changes in order, and
     /// one that causes another change doesn't recurse: the change waits its turn in the queue.
     #[cold]
-    fn announce<'a>(&'a self, mut ledger: MutexGuard<'a, Ledger>) {
-        let another_is_announcing = std::mem::replace(&mut ledger.announcing, true);
-        drop(ledger);
+    fn announce<'a>(&'a self, mut locked: MutexGuard<'a, Locked>) {
+        let another_is_announcing = std::mem::replace(&mut locked.announcing, true);
+        drop(locked);
         self.wake_waiters();
         if another_is_announcing {
             return;
         }
         loop {
-            let mut ledger = lock(&self.ledger);
-            let Some(change) = ledger.circuit.history.unannounced.pop_front() else {
-                ledger.announcing = false;
+            let mut locked = lock(&self.locked);
+            let Some(change) = locked.circuit.take_unannounced() else {
+                locked.announcing = false;
                 return;
             };
-            drop(ledger);
+            let shadow = locked.circuit.settings().shadow;
+            drop(locked);
             self.family.listeners.announce(&Transition {
                 name: self.family.name.to_string(),
                 key: self.key.as_deref().map(str::to_owned),
                 from: change.from,
                 to: change.to,
                 reason: change.reason,
+                evidence: change.cause.map(|cause| cause.to_string()),
+                throttled: change.is_throttled,
+                shadow,
                 at: clock::instant(change.at),
             });
         }
     }
-}
-
-#[inline]
-fn publish(gate: &Gate, ledger: &Ledger) -> Option<Word> {
-    gate.publish(ledger.circuit.period(), ledger.outlook())
 }

@@ -22,8 +22,28 @@ pub struct Transition {
     pub to: State,
     /// Why it changed.
     pub reason: Reason,
+    /// What the rule saw, in words, if a rule has taken the circuit out of closed.
+    pub evidence: Option<String>,
+    /// Whether the dependency is taking part of the load, as in [`Snapshot::throttled`](crate::Snapshot::throttled).
+    pub throttled: bool,
+    /// Whether the breaker is in `shadow`, so that every call runs all the same.
+    pub shadow: bool,
     /// When it changed. A cooldown ends on time, even if nobody looks until later.
     pub at: Instant,
+}
+
+impl Transition {
+    /// Whether the circuit has left closed. Each outage has one such transition, however many probes fail.
+    #[must_use]
+    pub fn starts_outage(&self) -> bool {
+        self.from == State::Closed
+    }
+
+    /// Whether the circuit has closed.
+    #[must_use]
+    pub fn ends_outage(&self) -> bool {
+        self.to == State::Closed
+    }
 }
 
 type Listener = dyn Fn(&Transition) + Send + Sync;
@@ -56,8 +76,7 @@ impl Listeners {
 
     /// Logs `transition` and tells its listeners. A panic in one stops neither the rest nor the call.
     pub(super) fn announce(&self, transition: &Transition) {
-        #[cfg(feature = "tracing")]
-        contain(|| log(transition));
+        log(transition);
         for listener in self.of(transition).into_values() {
             contain(move || listener(transition));
         }
@@ -80,15 +99,28 @@ impl Listeners {
     }
 }
 
-#[cfg(feature = "tracing")]
+/// An outage is one warning and one recovery line. The steps between them are for debugging.
 fn log(transition: &Transition) {
-    let (name, key) = (transition.name.as_str(), transition.key.as_deref());
-    let (from, to, reason) =
-        (transition.from.as_str(), transition.to.as_str(), transition.reason.as_str());
-    if transition.to == State::Open {
-        tracing::warn!(target: "cb_core", name, key, from, to, reason, "circuit changed state");
+    macro_rules! log {
+        ($level:ident) => {
+            crate::log::$level!(
+                name = transition.name.as_str(),
+                key = transition.key.as_deref(),
+                from = transition.from.as_str(),
+                to = transition.to.as_str(),
+                reason = transition.reason.as_str(),
+                evidence = transition.evidence.as_deref(),
+                shadow = transition.shadow.then_some(true),
+                "circuit changed state"
+            )
+        };
+    }
+    if transition.starts_outage() {
+        log!(warn);
+    } else if transition.ends_outage() {
+        log!(info);
     } else {
-        tracing::info!(target: "cb_core", name, key, from, to, reason, "circuit changed state");
+        log!(debug);
     }
 }
 

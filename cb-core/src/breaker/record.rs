@@ -1,26 +1,48 @@
 //! Taking an attempt's ending, and counting.
 
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
 use super::core::Core;
-use super::ticket::{Ending, Ticket};
+use super::locked::Locked;
 use super::totals::Counter;
-use crate::circuit::{Admission, Outcome};
+use crate::circuit::{Now, Outcome, Ticket, nanos};
+
+/// How an admitted attempt ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Finished(Outcome),
+    /// A failure for the totals. The circuit hears of it later, if no retry follows.
+    Withheld,
+    /// Its caller gave up on it, after it had been waiting for its dependency for so long.
+    Dropped {
+        waited: Duration,
+        has_timeout: bool,
+    },
+    /// Given up for a reason that says nothing about the dependency, as a hedge's loser is.
+    Cancelled,
+    /// Dropped before it started.
+    Unused,
+}
 
 /// A failure that the totals have counted and the circuit has not heard of.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Withheld(Admission, Outcome);
+pub(crate) struct Withheld(Ticket, Outcome);
 
 impl Core {
     /// Ends the attempt that `ticket` admitted with a success.
     #[inline]
     pub(crate) fn record_success(&self, ticket: Ticket) {
-        if !self.tally.plain_success(ticket.word) {
+        if ticket.weight > 0 || !self.counters.unchecked_success(ticket.period) {
             self.record_success_with_checks(ticket);
         }
     }
 
     fn record_success_with_checks(&self, ticket: Ticket) {
-        let word = ticket.word;
-        if !(self.gate.takes_success(word, &self.clock) && self.tally.success(word)) {
+        let is_counted = ticket.weight == 0
+            && self.status.takes_success(ticket.period, &self.clock)
+            && self.counters.success(ticket.period);
+        if !is_counted {
             self.record(ticket, Ending::Finished(Outcome::Success));
         }
     }
@@ -32,14 +54,14 @@ impl Core {
 
     /// Ends a failed attempt without feeding the circuit.
     pub(crate) fn withhold(&self, ticket: Ticket, outcome: Outcome) -> Option<Withheld> {
-        self.take(ticket, Ending::Withheld).map(|_| Withheld(ticket.admission(), outcome))
+        self.take(ticket, Ending::Withheld).map(|_| Withheld(ticket.in_hindsight(), outcome))
     }
 
     /// Feeds the circuit a failure that turned out to be its call's last.
-    pub(crate) fn disclose(&self, Withheld(admission, outcome): Withheld) {
-        self.update(|ledger, now| {
-            ledger.feed(admission, outcome, now);
-            ledger.last_call = now.roughly();
+    pub(crate) fn disclose(&self, Withheld(ticket, outcome): Withheld) {
+        self.update(|locked, now| {
+            locked.last_call = now.get();
+            locked.feed(ticket, outcome, now);
         });
     }
 
@@ -47,57 +69,69 @@ impl Core {
     /// its time is taken. The new ticket is for the stream's ending, which may come hours later.
     /// There is none if the attempt has been counted as slow.
     pub(crate) fn hand_over(&self, ticket: Ticket) -> Option<Ticket> {
-        if !ticket.is_probe() && ticket.member().is_none() {
+        if ticket.weight == 0 {
             return Some(ticket);
         }
-        let is_in_time = self.update(|ledger, now| ledger.release(ticket, now));
-        self.wake_waiters();
-        let admission = Admission { probe: None, ..ticket.admission() };
-        is_in_time.then(|| Ticket::checked(admission, None, false))
+        let kept = self.update(|locked, now| {
+            let kept = locked.hand_over(ticket, now);
+            self.publish_latency(locked);
+            kept
+        });
+        if ticket.is_scarce() {
+            self.wake_waiters();
+        }
+        kept
     }
 
     /// Whether the attempt is a failure, or `None` if `slow_call` has overruled its ending.
     fn take(&self, ticket: Ticket, ending: Ending) -> Option<bool> {
-        let taken = self.update(|ledger, now| {
-            let taken = ledger.record(ticket, ending, now);
-            let has_passed =
-                ending == Ending::Finished(Outcome::Success) && ticket.word.is_passing();
-            // Eviction needs to know how long a key that remembers a failure has been idle.
-            if self.key.is_some() && !ledger.circuit.is_spotless() {
-                ledger.last_call = now.roughly();
-            } else if has_passed {
-                self.tally.enrol(ticket.word, self.gate.word());
+        let taken = self.update(|locked, now| {
+            let taken = locked.record(ticket, ending, now);
+            if ticket.weight > 0 {
+                locked.last_call = now.get();
+                self.publish_latency(locked);
+            }
+            if ending == Ending::Finished(Outcome::Success) {
+                self.prepare_thread(locked);
             }
             taken
         });
-        if ticket.is_probe() {
+        if ticket.is_scarce() {
             self.wake_waiters();
         }
         taken
     }
 
+    fn publish_latency(&self, locked: &Locked) {
+        self.high_latency.store(locked.circuit.high_latency().map_or(0, nanos), Relaxed);
+    }
+
+    /// Lets this thread count without the lock from now on.
+    fn prepare_thread(&self, locked: &Locked) {
+        self.counters.prepare(locked.circuit.period(), self.status.passing_for_good(), None);
+    }
+
     /// Counts one of the events that the circuit need not hear of.
     #[inline]
     pub(crate) fn count(&self, counter: Counter) {
-        if !self.tally.count(counter) {
+        if !self.counters.count(counter) {
             self.count_under_lock(counter);
         }
     }
 
     #[cold]
     fn count_under_lock(&self, counter: Counter) {
-        self.update(|ledger, _| {
-            ledger.totals[counter] += 1;
+        self.update(|locked, _| {
+            locked.totals[counter] += 1;
             if self.key.is_none() {
-                let word = self.gate.word();
-                self.tally.enrol(word, word);
+                self.prepare_thread(locked);
             }
         });
     }
 
     /// Calls that have run, each counted once however many attempts it made.
     pub(crate) fn calls_made(&self) -> u64 {
-        let totals = self.update(|ledger, _| self.sums(ledger).totals);
+        let totals = self.update(|locked, _| self.sums(locked).totals);
         let repeats = totals[Counter::Retries] + totals[Counter::Hedges];
         (totals.calls() - totals.rejected()).saturating_sub(repeats)
     }

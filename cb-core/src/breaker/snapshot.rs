@@ -2,7 +2,7 @@ use std::ops::AddAssign;
 use std::time::{Duration, Instant};
 
 use super::clock::instant;
-use super::ledger::Ledger;
+use super::locked::Locked;
 use super::totals::Totals;
 use super::{Core, Counter};
 use crate::circuit::Now;
@@ -59,6 +59,16 @@ pub struct Snapshot {
     pub consecutive_failures: u64,
     /// The window's share of failures, in percent. `None` below `min_calls` or with no rate rule.
     pub failure_rate: Option<f64>,
+    /// The mean time of recent successes, once there has been one.
+    pub usual_latency: Option<Duration>,
+    /// The share of recent calls that failed outside any outage, in percent, once a few have ended.
+    pub usual_failure_rate: Option<f64>,
+    /// The share of calls that the circuit lets pass: 1 while it is closed, and 0 while it is open or
+    /// probing. It is in between while it is throttled or ramping up.
+    pub admitted_share: f64,
+    /// Whether the dependency is overloaded or slow, and is being sent the part of the load that it
+    /// can take. That is no outage, and may last for days. The state is half-open, but for short pauses.
+    pub throttled: bool,
     /// How long a call would be told to wait, if the circuit would refuse one now.
     pub retry_after: Option<Duration>,
     /// When the state last changed, if it ever has.
@@ -67,6 +77,11 @@ pub struct Snapshot {
     pub unhealthy_since: Option<Instant>,
     /// Why the circuit last left closed, if it ever has.
     pub last_trip: Option<Reason>,
+    /// What the rule saw then, in words, such as "9 of 11 calls failed, where 2.0% usually do".
+    pub trip_evidence: Option<String>,
+    /// Roughly how long ago a call last came or ended, rejected ones included. It is zero while one is
+    /// in flight, and `None` while the circuit is closed.
+    pub idle_for: Option<Duration>,
     /// How often the state has changed.
     pub transitions: Transitions,
     /// Bulkhead places in use. Calls are not tracked without `max_concurrent`.
@@ -121,28 +136,33 @@ struct Keyed {
 }
 
 impl Core {
-    pub(crate) fn sums(&self, ledger: &Ledger) -> Sums {
-        let mut totals = ledger.totals;
-        self.tally.add_to(&mut totals);
-        Sums { totals, transitions: ledger.circuit.history.transitions }
+    pub(crate) fn sums(&self, locked: &Locked) -> Sums {
+        let mut totals = locked.totals;
+        self.counters.add_to(&mut totals);
+        Sums {
+            totals,
+            transitions: locked.circuit.history().map(|it| it.transitions).unwrap_or_default(),
+        }
     }
 
     pub(super) fn snapshot(&self) -> Snapshot {
         let keyed = self.keyed();
         let (name, key) = (self.family.name.to_string(), self.key.as_deref().map(str::to_owned));
         let queued = keyed.queued + self.limits.queued();
-        self.update(|ledger, now| {
-            let mut sums = self.sums(ledger);
+        self.update(|locked, now| {
+            let mut sums = self.sums(locked);
             sums += keyed.sums;
             let Sums { totals, transitions } = sums;
-            let retry_after = ledger.refusal(now);
-            let circuit = &ledger.circuit;
+            let retry_after = locked.refusal(now);
+            let (circuit, now) = (&locked.circuit, now.get());
+            let history = circuit.history();
+            let last_trip = history.and_then(|history| history.last_trip);
             Snapshot {
                 name,
                 key,
                 state: circuit.state(),
                 mode: circuit.mode(),
-                mode_overridden: circuit.mode() != ledger.commanded,
+                mode_overridden: circuit.mode() != locked.commanded,
                 calls: totals.calls(),
                 successes: totals[Counter::Successes],
                 failures: totals[Counter::Failures],
@@ -161,18 +181,26 @@ impl Core {
                 consecutive_failures: circuit.streak(),
                 failure_rate: circuit.failure_rate(),
                 retry_after,
-                last_state_change: circuit.history.last_change.map(instant),
-                unhealthy_since: circuit.history.unhealthy_since.map(instant),
-                last_trip: circuit.history.last_trip,
+                last_state_change: history.map(|history| instant(history.last_change)),
+                unhealthy_since: history.and_then(|history| history.unhealthy_since).map(instant),
+                last_trip: last_trip.map(|(reason, _)| reason),
+                trip_evidence: last_trip
+                    .and_then(|(_, cause)| cause)
+                    .map(|cause| cause.to_string()),
+                idle_for: circuit.idle_for(locked.last_call, now),
+                usual_latency: circuit.usual_latency(),
+                usual_failure_rate: circuit.usual_failure_share().map(|share| share * 100.0),
+                admitted_share: circuit.admitted_share(now),
+                throttled: circuit.is_taking_part(now),
                 transitions,
                 in_flight: keyed.in_flight + self.limits.in_flight(),
                 queued,
                 keys: keyed.keys,
                 open_keys: keyed.open_keys,
                 unprotected: keyed.unprotected,
-                sharing: ledger.link.as_ref().map_or(Sharing::Local, |link| link.sharing()),
+                sharing: locked.link.as_ref().map_or(Sharing::Local, |link| link.sharing()),
                 settings: circuit.settings().clone(),
-                taken_at: instant(now.get()),
+                taken_at: instant(now),
             }
         })
     }
@@ -185,10 +213,10 @@ impl Core {
         let mut changed = Vec::new();
         keys.for_each(|_, member| {
             keyed.keys += 1;
-            member.update_quietly(|ledger, _| {
-                keyed.sums += member.sums(ledger);
-                keyed.open_keys += u64::from(ledger.circuit.state() != State::Closed);
-                if !ledger.circuit.history.unannounced.is_empty() {
+            member.update_quietly(|locked, _| {
+                keyed.sums += member.sums(locked);
+                keyed.open_keys += u64::from(locked.circuit.state() != State::Closed);
+                if locked.circuit.has_unannounced() {
                     changed.push(std::sync::Arc::clone(member));
                 }
             });
@@ -196,7 +224,7 @@ impl Core {
             keyed.queued += member.limits.queued();
         });
         if let Some(overflow) = &table.overflow {
-            let totals = overflow.update_quietly(|ledger, _| ledger.totals);
+            let totals = overflow.update_quietly(|locked, _| locked.totals);
             keyed.sums.totals += totals;
             keyed.unprotected = totals.calls() - totals.rejected();
         }

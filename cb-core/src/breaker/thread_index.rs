@@ -1,4 +1,4 @@
-//! A small number for each live thread, to index its tally slot by.
+//! A small number for each live thread, to index its slot of counters by.
 //!
 //! The `thread_local` crate does this job too, but its lookup costs more than all the rest of a
 //! healthy call, and it panics when called from a thread-local's destructor.

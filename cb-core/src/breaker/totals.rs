@@ -21,7 +21,7 @@ pub(crate) enum Counter {
 
 impl Counter {
     /// The counters that can move without the circuit's knowledge. They come first.
-    pub(super) const ASIDE: [Self; 11] = [
+    pub(super) const OUTSIDE_LOCK: [Self; 11] = [
         Self::RejectedOpen,
         Self::RejectedRateLimited,
         Self::RejectedSaturated,

@@ -1,13 +1,18 @@
-//! Changes of settings in mid-flight, the fleet's orders, and the outlook that keeps calls off the
+//! Changes of settings in mid-flight, the fleet's orders, and the shortcut that keeps calls off the
 //! lock. The rules themselves are checked against a reference model, in the integration tests.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Circuit, Cohorts, Mode, Outcome, Outlook, Pace, Period, State, Time};
+use super::machine::Phase;
+use super::{Circuit, Mode, Outcome, Shortcut, SlowCalls, State, Ticket, Time, Timeliness};
 use crate::{Settings, Window};
 
 const START: Time = Time(0);
+
+fn stated() -> Settings {
+    Settings { auto_opening: false, auto_recovery: false, ..Settings::default() }
+}
 
 fn rate(percent: f64, window: u32) -> Arc<Settings> {
     let window = Window::Calls(window);
@@ -16,14 +21,14 @@ fn rate(percent: f64, window: u32) -> Arc<Settings> {
         failure_rate: Some(percent),
         window,
         min_calls: 2,
-        ..Settings::default()
+        ..stated()
     })
 }
 
 fn play(circuit: &mut Circuit, outcomes: &[Outcome]) {
     for &outcome in outcomes {
-        let admission = circuit.admit(&START).unwrap();
-        circuit.record(admission, outcome, &START);
+        let call = circuit.admit(1, START).unwrap();
+        circuit.record(call, outcome, &START);
     }
 }
 
@@ -47,24 +52,23 @@ fn a_window_of_another_size_starts_empty_and_keeps_the_streak() {
 #[test]
 fn turning_ramp_up_off_ends_the_one_under_way() {
     let ramp_up = Some(Duration::from_secs(3600));
-    let settings = Settings { threshold: Some(1), ramp_up, ..Settings::default() };
+    let settings = Settings { threshold: Some(1), ramp_up, ..stated() };
     let mut circuit = Circuit::new(Arc::new(settings), 0, &START);
     play(&mut circuit, &[Outcome::Failure]);
     let later = START + Duration::from_secs(30);
     circuit.advance(&later);
-    let probe = circuit.admit(&later).unwrap();
+    let probe = circuit.admit(1, later).unwrap();
     circuit.record(probe, Outcome::Success, &later);
-    assert!((0..20).any(|_| circuit.admit(&later).is_err()));
+    assert!((0..20).any(|_| circuit.admit(1, later).is_err()));
 
     circuit.configure(Arc::default(), &later);
     circuit.advance(&later);
-    assert!((0..20).all(|_| circuit.admit(&later).is_ok()));
+    assert!((0..20).all(|_| circuit.admit(1, later).is_ok()));
 }
 
 fn with_probation() -> Circuit {
     let hour = Some(Duration::from_secs(3600));
-    let settings =
-        Settings { threshold: Some(1), ramp_up: hour, probation: hour, ..Settings::default() };
+    let settings = Settings { threshold: Some(1), ramp_up: hour, probation: hour, ..stated() };
     Circuit::new(Arc::new(settings), 0, &START)
 }
 
@@ -79,54 +83,61 @@ fn fleet_outage(circuit: &mut Circuit) {
 fn the_fleet_starts_probation_and_its_trip_is_a_relapse() {
     let mut circuit = with_probation();
     fleet_outage(&mut circuit);
-    assert!(!circuit.is_ramping());
+    assert!(!matches!(circuit.phase, Phase::Ramping(_)));
     fleet_outage(&mut circuit);
-    assert!(circuit.is_ramping());
+    assert!(matches!(circuit.phase, Phase::Ramping(_)));
 }
 
 #[test]
 fn probation_leaves_healthy_calls_on_the_fast_path() {
     let mut circuit = with_probation();
     fleet_outage(&mut circuit);
-    assert_eq!(circuit.outlook(), Outlook::Passing { until: None });
-    assert!(circuit.is_spotless());
+    assert_eq!(circuit.shortcut(), Shortcut::Pass { until: None });
+    assert!(circuit.is_clean());
 }
 
 #[test]
-fn the_outlook_is_unsettled_only_while_a_success_could_trip() {
+fn there_is_no_shortcut_only_while_a_success_could_trip() {
     let settings = Settings { min_calls: 4, ..Settings::clone(&rate(50.0, 10)) };
     let mut circuit = Circuit::new(Arc::new(settings), 0, &START);
     for _ in 0..2 {
-        assert_eq!(circuit.outlook(), Outlook::Passing { until: None });
+        assert_eq!(circuit.shortcut(), Shortcut::Pass { until: None });
         play(&mut circuit, &[Outcome::Failure]);
     }
-    assert_eq!(circuit.outlook(), Outlook::Unsettled);
+    assert_eq!(circuit.shortcut(), Shortcut::None);
     play(&mut circuit, &[Outcome::Success, Outcome::Success]);
     let wait = circuit.settings().cooldown;
-    assert_eq!(circuit.outlook(), Outlook::Rejecting { until: START + wait, wait });
+    assert_eq!(circuit.shortcut(), Shortcut::Reject { until: START + wait, wait });
 
     circuit.set_mode(Mode::ForcedClosed, &START);
     play(&mut circuit, &[Outcome::Failure; 3]);
-    assert_eq!(circuit.outlook(), Outlook::Passing { until: None });
+    assert_eq!(circuit.shortcut(), Shortcut::Pass { until: None });
 }
 
 #[test]
-fn a_time_window_lets_successes_be_tallied_until_its_bucket_ends() {
+fn a_time_window_lets_successes_be_counted_until_its_bucket_ends() {
     let window = Window::Time(Duration::from_secs(10));
     let settings = Settings { window, ..Settings::clone(&rate(50.0, 10)) };
     let mut circuit = Circuit::new(Arc::new(settings), 0, &START);
     circuit.advance(&(START + Duration::from_millis(3500)));
-    assert_eq!(circuit.outlook(), Outlook::Passing { until: Some(START + Duration::from_secs(4)) });
+    assert_eq!(circuit.shortcut(), Shortcut::Pass { until: Some(START + Duration::from_secs(4)) });
 }
 
 #[test]
-fn calls_that_start_together_share_one_cohort_which_ends_with_the_last() {
-    let (mut cohorts, limit) = (Cohorts::default(), Duration::from_secs(1));
-    let starts = [0, 100, 250, 251].map(|millis| START + Duration::from_millis(millis));
-    let members = starts.map(|started| cohorts.join(Period(1), limit, started));
-    assert_eq!(cohorts.pop_overdue(&(START + Duration::from_millis(1250))), None);
-    assert_eq!(cohorts.pop_overdue(&(START + Duration::from_millis(1251))), Some((Period(1), 3)));
-    assert!(!cohorts.is_empty());
-    assert_eq!(cohorts.leave(members[3], &(starts[3] + limit)), Pace::InTime);
-    assert!(cohorts.is_empty());
+fn slow_calls_that_start_together_share_one_batch_which_ends_with_the_last() {
+    let mut circuit = Circuit::new(Arc::default(), 0, &START);
+    let (mut slow_calls, limit) = (SlowCalls::default(), Duration::from_secs(1));
+    let calls = [0, 100, 250, 251].map(|millis| {
+        let call = circuit.admit(1, START + Duration::from_millis(millis)).unwrap();
+        slow_calls.watch(call, limit);
+        Ticket { is_watched: true, ..call }
+    });
+    assert_eq!(slow_calls.pop_overdue(&(START + Duration::from_millis(1250))), None);
+    assert_eq!(
+        slow_calls.pop_overdue(&(START + Duration::from_millis(1251))),
+        Some((Ticket { is_watched: false, ..calls[0] }, 3))
+    );
+    assert!(!slow_calls.is_empty());
+    assert_eq!(slow_calls.end(calls[3], &(calls[3].started + limit)), Timeliness::InTime);
+    assert!(slow_calls.is_empty());
 }

@@ -12,6 +12,17 @@ impl Time {
     pub(crate) fn since(self, earlier: Self) -> Duration {
         Duration::from_nanos(self.0.saturating_sub(earlier.0))
     }
+
+    /// What to tell a call that must wait until this time, after a `wait` in nanoseconds. It is never zero,
+    /// and never more than that wait, though `now` may lag.
+    #[inline]
+    pub(crate) fn left(self, wait: u64, now: Self) -> Duration {
+        Duration::from_nanos(self.0.saturating_sub(now.0).min(wait).max(1))
+    }
+
+    pub(super) fn minus(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub(nanos(duration)))
+    }
 }
 
 impl Add<Duration> for Time {
@@ -41,4 +52,21 @@ impl Now for Time {
     fn get(&self) -> Time {
         *self
     }
+}
+
+/// A number of seconds, which may be out of range, as a duration.
+pub(super) fn seconds(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX)
+}
+
+/// A count, for arithmetic with rates and shares.
+#[expect(clippy::cast_precision_loss, reason = "no count reaches 2^53")]
+pub(super) fn real(count: u64) -> f64 {
+    count as f64
+}
+
+/// The least count that is not under `value`.
+#[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the cast saturates")]
+pub(super) fn whole(value: f64) -> u64 {
+    value.ceil() as u64
 }

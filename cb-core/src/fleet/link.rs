@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Evidence, Fleet, News, Order, Report, Sharing};
-use crate::circuit::{Admission, Circuit, Now, Time};
+use crate::Outcome;
+use crate::circuit::{Circuit, Now, Ticket, Time};
 use crate::contain::contain;
-use crate::{Outcome, State};
 
 /// How long a breaker that was refused a lease rejects calls before it asks again.
 const ASK_AGAIN_AFTER: Duration = Duration::from_millis(250);
@@ -38,7 +38,7 @@ pub(crate) struct Link {
     next_lease: NextLease,
     /// Doubles each time a lease goes unused, so that calls that are far apart do meet one.
     patience: Duration,
-    leased: Vec<(Admission, u64)>,
+    leased: Vec<(Ticket, u64)>,
 }
 
 impl Link {
@@ -76,11 +76,11 @@ impl Link {
     }
 
     /// Notes an outcome of the current period.
-    pub(crate) fn record(&mut self, admission: Admission, outcome: Outcome, now: &impl Now) {
+    pub(crate) fn record(&mut self, admission: Ticket, outcome: Outcome, now: &impl Now) {
         // An overdue call comes with no word of which probe it was.
-        let is_own = |(leased, _): &(Admission, u64)| {
+        let is_own = |(leased, _): &(Ticket, u64)| {
             leased.period == admission.period
-                && admission.probe.is_none_or(|probe| leased.probe == Some(probe))
+                && (!admission.is_probe() || leased.number == admission.number)
         };
         if let Some(index) = self.leased.iter().position(is_own) {
             self.evidence.probes.push((self.leased.swap_remove(index).1, outcome));
@@ -102,7 +102,7 @@ impl Link {
     }
 
     fn needs_lease(&self, circuit: &Circuit) -> bool {
-        self.in_sync && self.governed && circuit.state() == State::HalfOpen
+        self.in_sync && self.governed && circuit.is_probing()
     }
 
     /// How long to wait, if a probe needs a lease and the last request for one is open or was refused.
@@ -131,8 +131,8 @@ impl Link {
     }
 
     /// Gives the waiting lease to `admission`, if that is a probe.
-    pub(crate) fn spend_lease(&mut self, admission: Admission) {
-        if let (Some(_), NextLease::Granted { number, .. }) = (admission.probe, self.next_lease) {
+    pub(crate) fn spend_lease(&mut self, admission: Ticket) {
+        if let (true, NextLease::Granted { number, .. }) = (admission.is_probe(), self.next_lease) {
             self.leased.push((admission, number));
             self.next_lease = NextLease::Unasked;
             self.patience = FIRST_PATIENCE;

@@ -179,7 +179,7 @@ impl Breaker {
     #[must_use]
     pub fn take_report(&self) -> Option<Report> {
         self.core()
-            .update(|ledger, now| Some(ledger.link.as_mut()?.take_report(&ledger.circuit, now)))
+            .update(|locked, now| Some(locked.link.as_mut()?.take_report(&locked.circuit, now)))
     }
 
     /// Applies an operator's command that came by the fleet, and does not send it back there.
@@ -190,9 +190,9 @@ impl Breaker {
     /// Has a shared breaker follow its fleet.
     pub fn follow(&self, order: Order) {
         let core = self.core();
-        core.update(|ledger, now| {
-            if let Some(link) = &mut ledger.link {
-                link.follow(order, &mut ledger.circuit, now);
+        core.update(|locked, now| {
+            if let Some(link) = &mut locked.link {
+                link.follow(order, &mut locked.circuit, now);
             }
         });
         core.wake_waiters();
@@ -202,7 +202,7 @@ impl Breaker {
 impl Core {
     pub(crate) fn link(&self, fleet: Option<Arc<dyn Fleet>>) {
         let link = fleet.map(|fleet| Box::new(Link::new(fleet)));
-        self.update_quietly(|ledger, _| std::mem::replace(&mut ledger.link, link));
+        self.update_quietly(|locked, _| std::mem::replace(&mut locked.link, link));
     }
 
     /// Applies `command` here at once, and passes it to any fleet.
@@ -226,6 +226,6 @@ impl Core {
     }
 
     fn fleet(&self) -> Option<Arc<dyn Fleet>> {
-        self.update(|ledger, _| ledger.link.as_ref().map(|link| Arc::clone(&link.fleet)))
+        self.update(|locked, _| locked.link.as_ref().map(|link| Arc::clone(&link.fleet)))
     }
 }

@@ -130,16 +130,16 @@ fn assess(member: &Member, name_mode: Mode) -> (Standing, Sums) {
         return (Standing::Held, Sums::default());
     }
     let is_rate_limited = core.limits.remembers_starts(&core.clock);
-    core.update_quietly(|ledger, now| {
-        let (circuit, sums) = (&ledger.circuit, core.sums(ledger));
-        let last_change = circuit.history.last_change.unwrap_or_default();
-        let idle = now.roughly().since(member.last_used().max(ledger.last_call).max(last_change));
+    core.update_quietly(|locked, now| {
+        let (circuit, sums) = (&locked.circuit, core.sums(locked));
+        let last_change = circuit.history().map(|history| history.last_change).unwrap_or_default();
+        let idle = now.roughly().since(member.last_used().max(locked.last_call).max(last_change));
         let calls = u32::try_from(sums.totals.calls()).unwrap_or(u32::MAX);
         let is_regular = calls > 1 && idle < KEPT_PER_CALL.saturating_mul(calls).min(KEPT_AT_MOST);
-        let is_decided = circuit.state() == State::Open || ledger.commanded != name_mode;
+        let is_decided = circuit.state() == State::Open || locked.commanded != name_mode;
         let standing = if is_decided || is_regular || is_rate_limited {
             Standing::Needed
-        } else if circuit.is_spotless() {
+        } else if circuit.is_clean() {
             Standing::Healthy
         } else if idle > circuit.settings().cooldown {
             Standing::FailedLongAgo

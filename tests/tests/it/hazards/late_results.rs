@@ -19,7 +19,7 @@ fn a_success_from_before_the_trip_does_not_close_it() {
 
 #[test]
 fn twenty_late_failures_give_one_transition_and_no_longer_cooldown() {
-    ways!([threshold = 1]).check(async |way| {
+    ways!([threshold = 1, cooldown = secs(30)]).check(async |way| {
         let heard = Heard::from(&way.breaker);
         let late = [(); 20].map(|()| way.breaker.try_acquire().unwrap());
         way.run("F").await;

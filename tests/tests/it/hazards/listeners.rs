@@ -81,7 +81,7 @@ fn a_dropped_subscription_hears_no_more() {
 }
 
 #[test]
-fn each_transition_is_one_tracing_event() {
+fn a_trip_and_a_recovery_are_one_tracing_event_each() {
     let (_sandbox, breaker) = (sandbox(), register());
     let log = logged(|| {
         play(&breaker, "SF");
@@ -89,7 +89,7 @@ fn each_transition_is_one_tracing_event() {
         breaker.reset();
     });
     let expected = [
-        r#"WARN cb_core: circuit changed state name="heard" from="closed" to="open" reason="consecutive_failures""#,
+        r#"WARN cb_core: circuit changed state name="heard" from="closed" to="open" reason="consecutive_failures" evidence="a call failed""#,
         r#"INFO cb_core: circuit changed state name="heard" from="open" to="closed" reason="reset""#,
     ];
     assert_eq!(log, expected);

@@ -72,9 +72,10 @@ fn a_panicking_probe_is_a_failure_that_passes_through_and_poisons_nothing() {
 
 #[test]
 fn a_hung_probe_holds_its_slot_for_the_cooldown_or_ten_seconds_and_its_result_still_counts() {
-    for (ways, lease) in
-        [(ways!([threshold = 1, cooldown = secs(1)]), 10_000), (ways!([threshold = 1]), 30_000)]
-    {
+    for (ways, lease) in [
+        (ways!([threshold = 1, cooldown = secs(1)]), 10_000),
+        (ways!([threshold = 1, cooldown = secs(30)]), 30_000),
+    ] {
         ways.check(async |way| {
             half_open(&way).await;
             let hung = way.breaker.try_acquire().unwrap();

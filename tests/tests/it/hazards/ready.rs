@@ -9,7 +9,7 @@ use tokio::time::{Instant, advance, sleep};
 #[test]
 fn it_waits_out_the_cooldown_and_takes_no_probe_slot() {
     paused(async {
-        let jobs = Breaker::builder("jobs").threshold(1).build().unwrap();
+        let jobs = Breaker::builder("jobs").threshold(1).cooldown(secs(30)).build().unwrap();
         now(jobs.ready());
         play(&jobs, "F");
         let started = Instant::now();
@@ -23,7 +23,7 @@ fn it_waits_out_the_cooldown_and_takes_no_probe_slot() {
 #[test]
 fn it_ends_as_soon_as_a_probe_slot_is_free_or_an_operator_closes_the_circuit() {
     paused(async {
-        let jobs = Breaker::builder("jobs").threshold(1).build().unwrap();
+        let jobs = Breaker::builder("jobs").threshold(1).cooldown(secs(30)).build().unwrap();
         play(&jobs, "F");
         advance(secs(30)).await;
         let (probe, mut ready) = (jobs.try_acquire().unwrap(), pin!(jobs.ready()));

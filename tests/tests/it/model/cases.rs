@@ -81,6 +81,7 @@ prop_compose! {
         if let Some((rate, window, min_calls)) = rate_rule {
             builder = builder.failure_rate(rate).window(window).min_calls(min_calls);
         }
+        let threshold = threshold.or(rate_rule.is_none().then_some(5));
         builder = threshold.into_iter().fold(builder, Builder::threshold);
         builder = first_probes.map(|first| first.min(probes)).into_iter().fold(builder, Builder::first_probes);
         builder = slow_call.into_iter().fold(builder, Builder::slow_call);

@@ -4,7 +4,7 @@ mod cases;
 mod reference;
 
 use cases::{NAME, Step, settings, steps};
-use cb_core::{Breaker, Mode, Outcome, Permit, State};
+use cb_core::{Breaker, Mode, Outcome, Overrides, Permit, State, registry};
 use cb_tests::{Heard, millis, paused, secs, totals};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -127,9 +127,13 @@ proptest! {
         after in steps(100),
     ) {
         paused(async {
-            let mut pair = Pair::new(Breaker::builder(NAME).register().unwrap());
+            let breaker = Breaker::builder(NAME).register().unwrap();
+            let stated = [("CB_MODEL_THRESHOLD", "5"), ("CB_MODEL_COOLDOWN", "30s")];
+            registry().apply(Overrides::from_vars("CB_", stated).unwrap()).unwrap();
+            let mut pair = Pair::new(breaker);
             pair.play(&before).await;
             builder.register().unwrap();
+            registry().apply(Overrides::default()).unwrap();
             pair.model.reconfigure();
             pair.play(&after).await;
         });

@@ -53,7 +53,7 @@ fn ignore_breaks_no_streak_fills_no_window_and_frees_its_probe_slot() {
 #[test]
 fn a_hint_is_the_least_time_open_up_to_an_hour() {
     for (ways, open_for) in [
-        (ways!([threshold = 1], [classify = come_back_in::<1>]), 30),
+        (ways!([threshold = 1, cooldown = secs(30)], [classify = come_back_in::<1>]), 30),
         (ways!([threshold = 1], [classify = come_back_in::<90>]), 90),
         (ways!([threshold = 1], [classify = come_back_in::<{ u64::MAX }>]), 3600),
     ] {

@@ -17,8 +17,8 @@ fn an_idle_breaker_reads_half_open_after_exactly_the_cooldown() {
 }
 
 #[test]
-fn a_rejection_names_the_breaker_and_the_time_left_of_thirty_seconds() {
-    ways!([threshold = 1]).check(async |way| {
+fn a_rejection_names_the_breaker_and_the_time_left() {
+    ways!([threshold = 1, cooldown = secs(30)]).check(async |way| {
         way.run("F").await;
         advance(secs(10)).await;
         let Err(Error::Breaker(error)) = way.call(&Script::new("S")).await else {

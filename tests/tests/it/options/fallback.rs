@@ -74,10 +74,7 @@ fn a_closure_sees_the_arguments_and_the_rejection() {
     paused(async {
         assert_eq!(charge(1), Err(Error::Down));
         let (order, cause) = charge(2).unwrap();
-        assert_eq!(
-            (order, cause.kind(), cause.retry_after()),
-            (2, ErrorKind::Open, Some(secs(30)))
-        );
+        assert_eq!((order, cause.kind(), cause.retry_after()), (2, ErrorKind::Open, Some(secs(1))));
     });
 }
 

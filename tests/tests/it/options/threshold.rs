@@ -4,9 +4,9 @@ use cb_tests::{HALF, totals, ways};
 #[test]
 fn five_failures_in_a_row_open_by_default() {
     ways!([]).check(async |way| {
-        assert_eq!(way.run("FFFFSFFFFF").await, "FFFFSFFFFF");
+        assert_eq!(way.run("SFFFFF").await, "SFFFFF");
         assert_eq!(way.attempts("S").await, ('o', 0));
-        assert_eq!(totals(&way.breaker), [1, 9, 0, 0, 1]);
+        assert_eq!(totals(&way.breaker), [1, 5, 0, 0, 1]);
     });
 }
 

@@ -1,9 +1,10 @@
-//! What recent calls say about the dependency, and the trip rules that judge it.
+//! The trip rules that a user states: `threshold` and `failure_rate`.
 
-use super::Reason;
-use super::time::{Now, Time};
 use super::window::{CountWindow, Counts, TimeWindow};
-use crate::{Settings, Window};
+use crate::circuit::history::Cause;
+use crate::circuit::state::{Outcome, Reason};
+use crate::circuit::time::{Now, Time};
+use crate::config::{Settings, Window};
 
 impl Settings {
     /// The trip rules: why `streak` failures in a row, or `failures` among the `calls` of a window,
@@ -11,11 +12,7 @@ impl Settings {
     #[must_use]
     #[inline]
     pub fn trips(&self, streak: u64, calls: u64, failures: u64) -> Option<Reason> {
-        if self
-            .threshold
-            .or(self.auto_opening.then_some(5))
-            .is_some_and(|threshold| streak >= threshold.into())
-        {
+        if self.threshold.is_some_and(|threshold| streak >= threshold.into()) {
             return Some(Reason::ConsecutiveFailures);
         }
         let rate = self.rate(Counts { calls, failures })?;
@@ -33,30 +30,30 @@ impl Settings {
 #[derive(Debug)]
 enum Recent {
     Unused,
-    Calls(CountWindow),
-    Time(TimeWindow),
+    Calls(Box<CountWindow>),
+    Time(Box<TimeWindow>),
 }
 
 #[derive(Debug)]
-pub(super) struct Evidence {
-    pub(super) streak: u64,
+pub(in crate::circuit) struct StatedRules {
+    pub(in crate::circuit) streak: u64,
     recent: Recent,
     /// `failure_rate`, rounded down. Nearly every window is under it, which takes no division to see.
     whole_percent: u8,
 }
 
-impl Evidence {
-    pub(super) fn new(settings: &Settings, now: &impl Now) -> Self {
+impl StatedRules {
+    pub(in crate::circuit) fn new(settings: &Settings, now: &impl Now) -> Self {
         let recent = match (settings.failure_rate, settings.window) {
             (None, _) => Recent::Unused,
-            (Some(_), Window::Calls(size)) => Recent::Calls(CountWindow::new(size)),
-            (Some(_), Window::Time(span)) => Recent::Time(TimeWindow::new(span, now.get())),
+            (Some(_), Window::Calls(size)) => Recent::Calls(CountWindow::new(size).into()),
+            (Some(_), Window::Time(span)) => Recent::Time(TimeWindow::new(span, now.get()).into()),
         };
         Self { streak: 0, recent, whole_percent: whole_percent(settings) }
     }
 
     /// Keeps the streak, and the window too unless `new` changes its shape.
-    pub(super) fn reshape(&mut self, old: &Settings, new: &Settings, now: &impl Now) {
+    pub(in crate::circuit) fn reshape(&mut self, old: &Settings, new: &Settings, now: &impl Now) {
         let shape = |settings: &Settings| settings.failure_rate.map(|_| settings.window);
         if shape(old) != shape(new) {
             self.recent = Self::new(new, now).recent;
@@ -65,7 +62,7 @@ impl Evidence {
     }
 
     #[inline]
-    pub(super) fn add_successes(&mut self, successes: u64) {
+    pub(in crate::circuit) fn add_successes(&mut self, successes: u64) {
         self.streak = 0;
         match &mut self.recent {
             Recent::Unused => {}
@@ -75,7 +72,7 @@ impl Evidence {
     }
 
     #[inline]
-    pub(super) fn add_failure(&mut self) {
+    pub(in crate::circuit) fn add_failure(&mut self) {
         self.streak += 1;
         match &mut self.recent {
             Recent::Unused => {}
@@ -84,14 +81,22 @@ impl Evidence {
         }
     }
 
-    pub(super) fn expire(&mut self, now: &impl Now) {
+    /// Takes a probe's outcome, which enters no window.
+    pub(in crate::circuit) fn add_to_streak(&mut self, outcome: Outcome) {
+        if outcome != Outcome::Ignore {
+            self.streak = if outcome.is_failure() { self.streak + 1 } else { 0 };
+        }
+    }
+
+    #[inline]
+    pub(in crate::circuit) fn expire(&mut self, now: &impl Now) {
         if let Recent::Time(window) = &mut self.recent {
             window.slide(now);
         }
     }
 
     /// When evidence next expires, if it does so with time.
-    pub(super) fn expires(&self) -> Option<Time> {
+    pub(in crate::circuit) fn expires(&self) -> Option<Time> {
         match &self.recent {
             Recent::Time(window) => Some(window.ends),
             _ => None,
@@ -99,15 +104,18 @@ impl Evidence {
     }
 
     #[inline]
-    pub(super) fn verdict(&self, settings: &Settings) -> Option<Reason> {
+    pub(in crate::circuit) fn verdict(&self, settings: &Settings) -> Option<Cause> {
         let counts = Some(self.counts()).filter(|&counts| self.is_near_limit(counts));
         let Counts { calls, failures } = counts.unwrap_or_default();
-        settings.trips(self.streak, calls, failures)
+        Some(match settings.trips(self.streak, calls, failures)? {
+            Reason::FailureRate => Cause::Rate { calls, failures },
+            _ => Cause::Streak { failures: self.streak },
+        })
     }
 
     /// False only if no run of successes can trip. One can, by bringing the window to `min_calls`.
     #[inline]
-    pub(super) fn success_may_trip(&self, settings: &Settings) -> bool {
+    pub(in crate::circuit) fn success_may_trip(&self, settings: &Settings) -> bool {
         let Counts { calls, failures } = self.counts();
         let calls = calls.max(settings.min_calls.into());
         self.is_near_limit(Counts { calls, failures })
@@ -119,11 +127,11 @@ impl Evidence {
         failures > 0 && failures * 100 >= calls * u64::from(self.whole_percent)
     }
 
-    pub(super) fn failure_rate(&self, settings: &Settings) -> Option<f64> {
+    pub(in crate::circuit) fn failure_rate(&self, settings: &Settings) -> Option<f64> {
         settings.rate(self.counts())
     }
 
-    pub(super) fn has_failure(&self) -> bool {
+    pub(in crate::circuit) fn has_failure(&self) -> bool {
         self.streak > 0 || self.counts().failures > 0
     }
 

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::time::{Now, Time, nanos};
+use crate::circuit::time::{Now, Time, nanos};
 
 /// The calls in a window, and how many of them failed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Counts {
+pub(in crate::circuit) struct Counts {
     pub(super) calls: u64,
     pub(super) failures: u64,
 }
@@ -66,7 +66,7 @@ const BUCKETS: usize = 10;
 /// The calls of the last stretch of time, in buckets that expire whole.
 #[derive(Debug)]
 pub(super) struct TimeWindow {
-    buckets: Box<[Counts; BUCKETS]>,
+    buckets: [Counts; BUCKETS],
     width: u64,
     current: usize,
     /// When the current bucket ends.
@@ -78,7 +78,13 @@ impl TimeWindow {
     pub(super) fn new(span: Duration, now: Time) -> Self {
         let width = (nanos(span) / BUCKETS as u64).max(1);
         let ends = now + Duration::from_nanos(width);
-        Self { buckets: Box::default(), width, current: 0, ends, counts: Counts::default() }
+        Self {
+            buckets: [Counts::default(); BUCKETS],
+            width,
+            current: 0,
+            ends,
+            counts: Counts::default(),
+        }
     }
 
     pub(super) fn add(&mut self, calls: u64, failures: u64) {

@@ -1,17 +1,14 @@
 use std::time::Duration;
 
-use super::time::Time;
+use crate::circuit::time::Time;
 
 const FREE_CALLS_A_SECOND: u32 = 10;
 const FIRST_SHARE: f64 = 0.1;
 
-/// What a call that is turned away during ramp-up is told to wait.
-pub(super) const HINT: Duration = Duration::from_millis(100);
-
 /// Lets traffic back a little at a time after probes have closed the circuit.
 #[derive(Debug)]
-pub(super) struct Ramp {
-    pub(super) started: Time,
+pub(in crate::circuit) struct Ramp {
+    pub(in crate::circuit) started: Time,
     /// The second of the ramp that `free_calls` belongs to.
     second: u64,
     free_calls: u32,
@@ -20,11 +17,16 @@ pub(super) struct Ramp {
 }
 
 impl Ramp {
-    pub(super) fn new(started: Time) -> Self {
+    pub(in crate::circuit) fn new(started: Time) -> Self {
         Self { started, second: 0, free_calls: FREE_CALLS_A_SECOND, credit: 0.0 }
     }
 
-    pub(super) fn admits(&mut self, length: Duration, now: Time) -> bool {
+    /// The share of calls that pass, beyond the free ones.
+    pub(in crate::circuit) fn share(&self, length: Duration, now: Time) -> f64 {
+        FIRST_SHARE + (1.0 - FIRST_SHARE) * now.since(self.started).div_duration_f64(length)
+    }
+
+    pub(in crate::circuit) fn admits(&mut self, length: Duration, now: Time) -> bool {
         let elapsed = now.since(self.started);
         if elapsed.as_secs() != self.second {
             self.second = elapsed.as_secs();
@@ -34,7 +36,7 @@ impl Ramp {
             self.free_calls -= 1;
             return true;
         }
-        self.credit += FIRST_SHARE + (1.0 - FIRST_SHARE) * elapsed.div_duration_f64(length);
+        self.credit += self.share(length, now);
         let admitted = self.credit >= 1.0;
         if admitted {
             self.credit -= 1.0;

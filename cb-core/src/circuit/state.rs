@@ -10,7 +10,7 @@ pub enum State {
     Closed,
     /// Calls are rejected until the cooldown ends.
     Open,
-    /// Only probes pass.
+    /// Only some calls pass: probes, or as many as an overloaded dependency can take.
     HalfOpen,
 }
 
@@ -59,15 +59,21 @@ impl Mode {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Reason {
-    /// `threshold` calls failed in a row.
+    /// Calls failed in a row: `threshold` of them, or enough by the circuit's own judgement.
     ConsecutiveFailures,
     /// The window reached `failure_rate`.
     FailureRate,
+    /// More calls failed than succeeded, by more than chance explains.
+    MostCallsFailed,
+    /// Calls were piling up behind a dependency that had become far slower.
+    Slowdown,
+    /// The dependency takes all of its traffic again.
+    Recovered,
     /// The cooldown ended.
     CooldownElapsed,
     /// A probe failed.
     ProbeFailed,
-    /// `success_threshold` probes succeeded.
+    /// A probe succeeded, or `success_threshold` of them.
     ProbesSucceeded,
     /// The mode was changed.
     ModeChanged,
@@ -84,6 +90,9 @@ impl Reason {
         match self {
             Self::ConsecutiveFailures => "consecutive_failures",
             Self::FailureRate => "failure_rate",
+            Self::MostCallsFailed => "most_calls_failed",
+            Self::Slowdown => "slowdown",
+            Self::Recovered => "recovered",
             Self::CooldownElapsed => "cooldown_elapsed",
             Self::ProbeFailed => "probe_failed",
             Self::ProbesSucceeded => "probes_succeeded",

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use super::time::Time;
-use crate::Settings;
+use crate::circuit::time::Time;
+use crate::config::Settings;
 
 /// A probe holds its slot for the cooldown, but at least this long.
 const MIN_LEASE: Duration = Duration::from_secs(10);
@@ -14,34 +14,34 @@ const MAX_HINT: Duration = Duration::from_secs(1);
 pub(crate) struct ProbeId(pub(crate) Time);
 
 impl ProbeId {
-    pub(super) fn age(self, now: Time) -> Duration {
+    fn age(self, now: Time) -> Duration {
         now.since(self.0)
     }
 }
 
 /// What is known of the outage that probes are sent into.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Outage {
+pub(crate) struct ProbeHints {
     /// The longest that a probe has taken to fail.
-    pub(super) slowest_failure: Option<Duration>,
+    pub(crate) slowest_failure: Option<Duration>,
     /// A dependency that needs a ramp must not get all the probes at once either.
-    pub(super) ends_in_ramp: bool,
+    pub(crate) ends_in_ramp: bool,
 }
 
 /// The probe slots of one half-open period.
 #[derive(Debug, Default)]
-pub(super) struct Probes {
+pub(crate) struct Probes {
     /// Each holder, and when it loses its slot.
     held: Vec<(ProbeId, Time)>,
-    pub(super) successes: u32,
+    pub(crate) successes: u32,
 }
 
 impl Probes {
     /// How long to wait, if every slot is held.
-    pub(super) fn refusal(
+    pub(crate) fn refusal(
         &mut self,
         settings: &Settings,
-        outage: Outage,
+        outage: ProbeHints,
         now: Time,
     ) -> Option<Duration> {
         self.held.retain(|&(_, expires)| now < expires);
@@ -53,7 +53,7 @@ impl Probes {
     }
 
     /// How long `first_probes` keeps the next probe waiting, unless one ends first.
-    fn held_back(&self, settings: &Settings, outage: Outage, now: Time) -> Option<Duration> {
+    fn held_back(&self, settings: &Settings, outage: ProbeHints, now: Time) -> Option<Duration> {
         let rounds = u32::try_from(self.held.len()).unwrap_or(u32::MAX) / settings.first_probes?;
         // Probes that hang must not hide a recovery, so more follow after each cooldown.
         let mut due = settings.cooldown.saturating_mul(rounds.saturating_sub(self.successes));
@@ -71,17 +71,18 @@ impl Probes {
         Some(due.saturating_sub(waited)).filter(|wait| !wait.is_zero())
     }
 
-    pub(super) fn take(&mut self, settings: &Settings, now: Time) -> ProbeId {
+    pub(crate) fn take(&mut self, settings: &Settings, now: Time) -> ProbeId {
+        self.held.retain(|&(_, expires)| now < expires);
         let id = ProbeId(now);
         self.held.push((id, now + settings.cooldown.max(MIN_LEASE)));
         id
     }
 
-    pub(super) fn holds(&self, id: ProbeId, now: Time) -> bool {
+    pub(crate) fn holds(&self, id: ProbeId, now: Time) -> bool {
         self.held.iter().any(|&(holder, expires)| holder == id && now < expires)
     }
 
-    pub(super) fn free(&mut self, id: ProbeId) {
+    pub(crate) fn free(&mut self, id: ProbeId) {
         if let Some(index) = self.held.iter().position(|&(holder, _)| holder == id) {
             self.held.swap_remove(index);
         }

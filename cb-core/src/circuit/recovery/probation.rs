@@ -1,5 +1,5 @@
-use super::time::{Now, Time};
-use crate::Settings;
+use crate::circuit::time::{Now, Time};
+use crate::config::Settings;
 
 /// How the last recovery has held up, which decides whether the next one ramps up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

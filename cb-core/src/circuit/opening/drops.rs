@@ -1,0 +1,62 @@
+//! Tells calls that hung from callers who lost interest.
+
+use std::time::Duration;
+
+use crate::circuit::ticket::Number;
+use crate::circuit::time::Time;
+use crate::circuit::usual::Usual;
+
+/// A shorter wait may be a mere pause. It is a little under a second, so that a caller's own 1 s
+/// timeout counts although our wait began after theirs.
+const LEAST_HANG: Duration = Duration::from_millis(900);
+
+/// So many drops with no answer among them are failures, if they span a second and several usual times.
+const MANY: u32 = 20;
+const LEAST_SPAN: Duration = Duration::from_secs(1);
+const SEVERAL: u32 = 3;
+
+/// The calls that have been dropped since the last answer.
+#[derive(Debug, Default)]
+pub(in crate::circuit) struct Drops {
+    first: (Time, Number),
+    count: u32,
+    /// Those of them that have been counted as failures.
+    counted: u32,
+}
+
+impl Drops {
+    /// Whether a call that was dropped after it had `waited` so long is a failure by itself.
+    pub(in crate::circuit) fn has_hung(usual: &Usual, waited: Duration, has_timeout: bool) -> bool {
+        (usual.outweighs(1) || !has_timeout) && waited >= usual.overdue_for_one().max(LEAST_HANG)
+    }
+
+    /// Notes a drop, and returns how many failures it brings to light, itself included.
+    pub(in crate::circuit) fn add(
+        &mut self,
+        call: Number,
+        has_hung: bool,
+        usual: &Usual,
+        now: Time,
+    ) -> u32 {
+        if self.count == 0 {
+            self.first = (now, call);
+        }
+        self.count = self.count.saturating_add(1);
+        let (since, first) = self.first;
+        let span = now.since(since);
+        let is_telling = match usual.latency() {
+            Some(latency) => span >= latency.saturating_mul(SEVERAL),
+            // The first answers may just be on their way, unless most calls have been dropped.
+            None => self.count >= call.after(first).unwrap_or(0) / 2,
+        };
+        let are_failures = self.count >= MANY && span >= LEAST_SPAN && is_telling;
+        let failures = if are_failures { self.count - self.counted } else { has_hung.into() };
+        self.counted += failures;
+        failures
+    }
+
+    #[inline]
+    pub(in crate::circuit) fn answered(&mut self) {
+        (self.count, self.counted) = (0, 0);
+    }
+}

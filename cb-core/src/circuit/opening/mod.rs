@@ -1,0 +1,143 @@
+//! The rules that judge a dependency while calls pass.
+
+mod drops;
+mod majority;
+mod slow_calls;
+mod slowdown;
+mod stated;
+mod window;
+
+use std::time::Duration;
+
+pub(super) use drops::Drops;
+use majority::Majority;
+pub(crate) use majority::Run;
+pub(crate) use slow_calls::{SlowCalls, Timeliness};
+use slowdown::InFlight;
+pub(super) use slowdown::Slowdown;
+use stated::StatedRules;
+use window::Counts;
+
+use super::history::Cause;
+use super::state::Outcome;
+use super::ticket::{Number, Progress, Ticket};
+use super::time::{Now, Time, real, whole};
+use super::usual::Usual;
+use crate::config::Settings;
+
+/// Calls that start within this time of each other, or a 16th of the usual time, start together.
+const TOGETHER: Duration = Duration::from_millis(5);
+
+/// A busy circuit can afford to be surer. It waits for this many seconds' worth of further failures,
+/// up to so many.
+const BUSY_WAIT: f64 = 0.05;
+const MOST_BUSY_MARGIN: u64 = 15;
+
+/// The trip rules, and what they know of the calls.
+#[derive(Debug)]
+pub(super) struct Judge {
+    pub(super) stated: StatedRules,
+    pub(super) majority: Majority,
+    pub(super) in_flight: InFlight,
+    pub(super) drops: Drops,
+}
+
+impl Judge {
+    pub(super) fn new(settings: &Settings, now: &impl Now) -> Self {
+        Self {
+            stated: StatedRules::new(settings, now),
+            majority: Majority::new(),
+            in_flight: InFlight::default(),
+            drops: Drops::default(),
+        }
+    }
+
+    /// Forgets the outcomes so far, but not what is usual.
+    pub(super) fn forget(&mut self, settings: &Settings, now: &impl Now) {
+        self.stated = StatedRules::new(settings, now);
+        self.majority.restart();
+        self.drops.answered();
+    }
+
+    /// The calls that are in flight no longer count.
+    pub(super) fn new_period(&mut self, now: Time) {
+        self.majority.restart();
+        self.in_flight = InFlight::default();
+        self.in_flight.mark(now);
+    }
+
+    /// Starts a timed call, and reserves `weight` numbers from its own on.
+    pub(super) fn start(&mut self, weight: u16, usual: &Usual, now: Time) -> Number {
+        self.in_flight.started += 1;
+        let together = TOGETHER.max(usual.latency().unwrap_or_default() / 16);
+        self.majority.start(weight, now, now + together)
+    }
+
+    #[inline]
+    pub(super) fn end(&mut self, call: Ticket, outcome: Outcome) {
+        self.in_flight.ended += u64::from(call.progress == Progress::Running);
+        self.majority.end(call, outcome, self.in_flight.count() == 0);
+    }
+
+    #[inline]
+    pub(super) fn end_untimed(&mut self, successes: u64) {
+        self.in_flight.ended += successes;
+        self.majority.add_successes();
+        self.drops.answered();
+    }
+
+    /// A slowdown, if one has begun and is for the circuit to judge.
+    pub(super) fn slowdown(
+        &mut self,
+        settings: &Settings,
+        usual: &Usual,
+        now: Time,
+    ) -> Option<Slowdown> {
+        let slowdown = Slowdown::find(&mut self.in_flight, usual, now);
+        slowdown.filter(|_| settings.auto_opening && settings.slow_call.is_none())
+    }
+
+    /// Why the circuit should open after `outcome`, and by how many failures that is overdue.
+    #[inline]
+    pub(super) fn weigh(
+        &mut self,
+        outcome: Outcome,
+        settings: &Settings,
+        usual: &Usual,
+    ) -> Option<(Cause, u64)> {
+        match outcome {
+            Outcome::Ignore => return None,
+            Outcome::Success => self.stated.add_successes(1),
+            _ => self.stated.add_failure(),
+        }
+        match self.stated.verdict(settings) {
+            Some(cause) if !self.is_premature(cause, settings) => Some((cause, u64::MAX)),
+            _ if settings.auto_opening && outcome.is_failure() => self.own_verdict(usual),
+            _ => None,
+        }
+    }
+
+    /// A window fills with quick failures before the slow successes that started among them arrive.
+    fn is_premature(&self, cause: Cause, settings: &Settings) -> bool {
+        let (Cause::Rate { failures, .. }, Some(percent)) = (cause, settings.failure_rate) else {
+            return false;
+        };
+        let Counts { calls, failures } = self.majority.calls_among(failures);
+        !settings.min_calls_is_stated
+            && self.in_flight.count() > 0
+            && real(failures * 100) < percent * real(calls)
+    }
+
+    fn own_verdict(&self, usual: &Usual) -> Option<(Cause, u64)> {
+        let rate = usual.calls_a_second();
+        let at_stake = rate * (0.1 + usual.latency().unwrap_or_default().as_secs_f64());
+        let margin =
+            whole((rate * BUSY_WAIT).floor()).min(self.in_flight.count() / 2).min(MOST_BUSY_MARGIN);
+        let verdict = self.majority.verdict(at_stake, margin)?;
+        let Run { calls, failures } = verdict.run;
+        Some((
+            Cause::Majority { calls, failures, usual_share: self.majority.usual_share() },
+            verdict.excess,
+        ))
+    }
+}

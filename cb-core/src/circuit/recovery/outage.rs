@@ -1,0 +1,250 @@
+//! The circuit's own recovery: when to probe, and whether traffic may then return all at once.
+
+use std::time::Duration;
+
+use super::ramp::Ramp;
+use super::stated::StatedRecovery;
+use super::throttle::{Throttle, fails_at_once};
+use super::{LONGEST_WAIT, SHORTEST_WAIT};
+use crate::circuit::state::Outcome;
+use crate::circuit::ticket::{Number, Role, Ticket};
+use crate::circuit::time::{Time, real, seconds};
+use crate::circuit::usual::Usual;
+use crate::config::Settings;
+
+/// A trip this soon after a recovery is a relapse.
+const RELAPSE_WITHIN: Duration = Duration::from_secs(30);
+
+/// A dependency that fails this soon after traffic returns, or works this soon after it stops, is
+/// failing because of the traffic.
+const BRIEF: Duration = Duration::from_millis(1500);
+
+/// Calls are counted too, for where they are far apart.
+const FEW_CALLS: u64 = 16;
+
+/// After so many failed probes in a row the dependency is down, whatever the load.
+const DOWN_AFTER: u32 = 20;
+
+/// The wait for the next probe, in an outage that has lasted `so_far` and been offered `calls`.
+///
+/// An outage is likely to go on for about as long again. At λ calls a second, one probe every
+/// √(2t / λ) then wastes as many calls as a late recovery misses. The wait for the next call is part
+/// of that time.
+pub(crate) fn probe_wait(so_far: Duration, calls: u64) -> Duration {
+    let calls = real(calls.max(1));
+    let share = ((2.0 / calls).sqrt() - 1.0 / calls).min(1.0 / 3.0);
+    seconds(so_far.as_secs_f64() * share).clamp(SHORTEST_WAIT, LONGEST_WAIT)
+}
+
+/// How the latest calls have ended.
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::circuit) struct Symptoms {
+    /// In seconds: how long failures take, and how long the newest calls take to succeed.
+    failure_time: Option<f32>,
+    answer_time: f32,
+    newest_answer: Number,
+    last_failure: Time,
+    between_failures: f32,
+}
+
+impl Symptoms {
+    pub(in crate::circuit) fn failed(&mut self, took: Duration, now: Time) {
+        let (took, old) = (took.as_secs_f32(), self.failure_time);
+        self.failure_time = Some(old.map_or(took, |old| old + (took - old) / 2.0));
+        self.between_failures = old.map_or(0.0, |_| now.since(self.last_failure).as_secs_f32());
+        self.last_failure = now;
+    }
+
+    /// The last answers before a sudden hang are the slow ones, so only the newest calls count.
+    pub(in crate::circuit) fn answered(&mut self, call: Number, took: Duration) {
+        if call.after(self.newest_answer).is_some() {
+            self.newest_answer = call;
+            self.answer_time += (took.as_secs_f32() - self.answer_time) / 2.0;
+        }
+    }
+
+    fn failure_time(&self) -> Duration {
+        seconds(self.failure_time.unwrap_or_default().into())
+    }
+
+    /// Whether answers grew slower until they were too slow, as they do when a queue fills.
+    fn were_slowing(&self, usual: &Usual) -> bool {
+        let (answer, failure) = (seconds(self.answer_time.into()), self.failure_time());
+        let is_slow = usual.latency().is_some_and(|usual| answer > usual.saturating_mul(2));
+        is_slow && answer > failure / 2 && !fails_at_once(failure, usual)
+    }
+}
+
+/// One outage, from its trip until the next.
+#[derive(Debug)]
+pub(in crate::circuit) struct Outage {
+    /// How it recovers instead, if any option of recovery is stated.
+    pub(in crate::circuit) stated: StatedRecovery,
+    began: Time,
+    /// The calls offered since it began, refused ones included.
+    pub(in crate::circuit) calls: u64,
+    /// How many outages came just before it.
+    relapses: u32,
+    is_overload: bool,
+    opened: Time,
+    failed_probes: u32,
+    next_probe: Time,
+    /// The newest probe, and when the oldest started that is still unanswered.
+    probing: Option<(Number, Time)>,
+    pub(in crate::circuit) throttle: Option<Throttle>,
+    ended: Option<Time>,
+}
+
+impl Outage {
+    /// An outage that began with so many `failures`, after `calls` since the `last` one.
+    pub(in crate::circuit) fn new(
+        last: Option<&Self>,
+        stated: StatedRecovery,
+        (calls, failures): (u64, u64),
+        symptoms: &Symptoms,
+        usual: &Usual,
+        now: Time,
+    ) -> Self {
+        // The failing began before the first failure was known.
+        let failure_time = symptoms.failure_time();
+        let failing = seconds(f64::from(symptoms.between_failures) * real(failures));
+        let healthy = last.and_then(|last| last.ended).map(|ended| now.since(ended));
+        let healthy = healthy.map(|time| time.saturating_sub(failure_time.saturating_mul(3)));
+        let relapse = last.filter(|_| healthy.is_some_and(|time| time < RELAPSE_WITHIN));
+        let is_brief = healthy.is_some_and(|time| time < BRIEF) || calls < FEW_CALLS;
+        Self {
+            stated,
+            began: now.minus(failing.saturating_add(failure_time)),
+            calls: failures,
+            relapses: relapse.map_or(0, |last| last.relapses.saturating_add(1)),
+            is_overload: symptoms.were_slowing(usual) || (relapse.is_some() && is_brief),
+            opened: now,
+            failed_probes: 0,
+            next_probe: now,
+            probing: None,
+            throttle: None,
+            ended: None,
+        }
+    }
+
+    /// Notes that throttled traffic has failed too.
+    pub(in crate::circuit) fn reopen(&mut self, now: Time) {
+        (self.opened, self.failed_probes) = (now, 0);
+        if let Some(throttle) = &mut self.throttle {
+            throttle.tripped(now);
+        }
+    }
+
+    pub(in crate::circuit) fn pass(&mut self, running: u64, now: Time) {
+        self.calls += 1;
+        if let Some(throttle) = &mut self.throttle {
+            throttle.pass(running, now);
+        }
+    }
+
+    pub(in crate::circuit) fn end_throttled(
+        &mut self,
+        outcome: Outcome,
+        took: Duration,
+        running: u64,
+        now: Time,
+    ) {
+        let Some(throttle) = &mut self.throttle else { return };
+        throttle.end(outcome, took, running);
+        // Time in which throttled traffic works is no part of the outage.
+        if outcome == Outcome::Success && throttle.is_working() {
+            (self.began, self.calls) = (now, 0);
+        }
+    }
+
+    /// How long to stay open.
+    pub(in crate::circuit) fn wait(&mut self, now: Time) -> Duration {
+        let wait = match self.probing {
+            Some(_) => self.next_probe.since(now).max(SHORTEST_WAIT),
+            None => probe_wait(now.since(self.began), self.calls),
+        };
+        self.forget_probes(now);
+        wait
+    }
+
+    /// Probes go by the clock, so one that hangs holds up no other.
+    pub(in crate::circuit) fn next_probe(&self) -> Time {
+        self.next_probe
+    }
+
+    pub(in crate::circuit) fn send_probe(&mut self, probe: Number, now: Time) {
+        self.pass(0, now);
+        self.next_probe = now + probe_wait(now.since(self.began), self.calls);
+        self.probing = Some((probe, self.probing.map_or(now, |(_, since)| since)));
+    }
+
+    /// Takes the outcome of a probe or of a call inside one, and returns whether it decides.
+    pub(in crate::circuit) fn end_probe(
+        &mut self,
+        call: Ticket,
+        outcome: Outcome,
+        now: Time,
+    ) -> bool {
+        if let Some(throttle) = &mut self.throttle {
+            throttle.count(outcome);
+        }
+        let is_newest = self.probing.is_none_or(|(newest, _)| call.number.after(newest).is_some());
+        match outcome {
+            Outcome::Success => true,
+            Outcome::Ignore => {
+                if is_newest && call.role != Role::Rationed {
+                    self.forget_probes(now);
+                }
+                false
+            }
+            _ => {
+                self.failed_probes = self.failed_probes.saturating_add(1);
+                if self.failed_probes >= DOWN_AFTER {
+                    (self.throttle, self.is_overload) = (None, false);
+                }
+                // An older probe's failure is old news, and a newer one may be about to succeed.
+                is_newest || outcome.hint().is_some()
+            }
+        }
+    }
+
+    /// Lets the next probe go at once.
+    pub(in crate::circuit) fn forget_probes(&mut self, now: Time) {
+        (self.probing, self.next_probe) = (None, now);
+    }
+
+    /// When the probes in flight become a good sign. If failures come at once and answers take long,
+    /// a probe that has not failed will succeed, and traffic need not wait for that.
+    pub(in crate::circuit) fn good_sign(&self, symptoms: &Symptoms, usual: &Usual) -> Option<Time> {
+        let failure_time = symptoms.failure_time.map(|_| symptoms.failure_time())?;
+        let wait = failure_time.saturating_mul(4).max(Duration::from_millis(20));
+        let (_, since) =
+            self.probing.filter(|_| usual.latency().is_some_and(|usual| usual > wait))?;
+        Some(since + wait)
+    }
+
+    /// Sets up the throttle for traffic that is about to return, if load seems to be the cause.
+    pub(in crate::circuit) fn prepare_return(
+        &mut self,
+        symptoms: &Symptoms,
+        (usual, usual_share): (&Usual, f64),
+        running: u64,
+        now: Time,
+    ) {
+        self.probing = None;
+        let was_brief = self.failed_probes == 0 || now.since(self.opened) < BRIEF;
+        self.is_overload |= self.relapses > 0 && was_brief;
+        if self.is_overload {
+            let new =
+                Throttle::new(symptoms.failure_time(), usual, usual_share, self.relapses, now);
+            let kept = self.throttle.take().filter(|old| old.suits(&new));
+            self.throttle.insert(kept.unwrap_or(new)).resume(running, now);
+        }
+    }
+
+    /// Returns the ramp-up that is to follow, if there is one.
+    pub(in crate::circuit) fn end(&mut self, settings: &Settings, now: Time) -> Option<Ramp> {
+        (self.ended, self.throttle) = (Some(now), None);
+        self.stated.recover(settings, now)
+    }
+}

@@ -128,7 +128,7 @@ proptest! {
     ) {
         paused(async {
             let breaker = Breaker::builder(NAME).register().unwrap();
-            let stated = [("CB_MODEL_THRESHOLD", "5"), ("CB_MODEL_COOLDOWN", "30s")];
+            let stated = [("CB_MODEL_THRESHOLD", "5"), ("CB_MODEL_COOLDOWN", "12s")];
             registry().apply(Overrides::from_vars("CB_", stated).unwrap()).unwrap();
             let mut pair = Pair::new(breaker);
             pair.play(&before).await;

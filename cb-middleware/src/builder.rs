@@ -11,7 +11,9 @@ use cb_core::{
     RetryCounts,
 };
 
-use crate::rules::{Fallback, Replay, Rules};
+use crate::judge::HasBodies;
+use crate::requests::{Fallback, Rules, replay};
+use crate::rules::Replay;
 
 /// Builds a `BreakerLayer` or a `BreakerMiddleware`: start from one of those.
 ///
@@ -30,7 +32,7 @@ pub(crate) type Key<Request> = Arc<dyn Fn(&Breaker, &Request) -> Breaker + Send 
 /// What a builder has settled.
 pub(crate) struct Protection<Request, T, E> {
     pub(crate) breaker: Breaker,
-    plan: Plan,
+    pub(crate) plan: Plan,
     pub(crate) key: Option<Key<Request>>,
     pub(crate) rules: Rules<Request, T, E>,
 }
@@ -66,12 +68,21 @@ impl<W, Request, T, E> Builder<W, Request, T, E> {
         Self { policy: self.policy.deadline(deadline), ..self }
     }
 
+    /// Limits each wait for more of a response's body. Running out is a failure, and ends the body
+    /// with an error. Time that the reader takes doesn't count.
+    pub fn idle_timeout(self, idle_timeout: Duration) -> Self
+    where
+        W: HasBodies,
+    {
+        Self { policy: self.policy.idle_timeout(idle_timeout), ..self }
+    }
+
     /// Further attempts after a failure, for requests that are safe to [replay](Replay). Default: none.
     pub fn retries(mut self, retries: u32) -> Self
     where
         Request: Replay,
     {
-        self.rules.replay = Some(Request::replay);
+        self.rules.replay = Some(replay);
         Self { policy: self.policy.retries(retries), ..self }
     }
 
@@ -80,7 +91,7 @@ impl<W, Request, T, E> Builder<W, Request, T, E> {
     where
         Request: Replay,
     {
-        self.rules.replay = Some(Request::replay);
+        self.rules.replay = Some(replay);
         Self { policy: self.policy.hedge(delay), ..self }
     }
 
@@ -99,7 +110,8 @@ impl<W, Request, T, E> Builder<W, Request, T, E> {
         Self { policy: self.policy.retry_counts(counts), ..self }
     }
 
-    /// Classes every result with `classify`. A timeout stays a failure.
+    /// Classes every result with `classify`. A timeout stays a failure, and so does a body that
+    /// breaks off. A gRPC status in trailers is shown to it as an empty response with those headers.
     pub fn classify(
         mut self,
         classify: impl Fn(&Result<T, E>) -> Outcome + Send + Sync + 'static,

@@ -7,7 +7,7 @@
 //! use cb_core::Breaker;
 //! use cb_middleware::BreakerLayer;
 //!
-//! let reports = Breaker::builder("reports").failure_rate(50.0).register()?;
+//! let reports = Breaker::builder("reports").register()?;
 //! let layer = BreakerLayer::http(reports).timeout(Duration::from_secs(2)).error_responses();
 //!
 //! let app: axum::Router =
@@ -30,10 +30,14 @@ mod builder;
 pub mod grpc;
 #[cfg(feature = "http")]
 pub mod http;
+#[cfg(any(feature = "reqwest", feature = "tower"))]
+mod judge;
 #[cfg(feature = "tower")]
 pub mod layer;
 #[cfg(feature = "reqwest")]
 mod middleware;
+#[cfg(any(feature = "reqwest", feature = "tower"))]
+mod requests;
 pub mod rules;
 
 #[cfg(any(feature = "reqwest", feature = "tower"))]

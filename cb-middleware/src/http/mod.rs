@@ -6,12 +6,20 @@
 //! | Any other status | Success: the server answered |
 //! | An error from `error_for_status` | As its status |
 //! | A request that could not be built, or whose own body failed | Ignored |
+//! | A refusal in this process, by a breaker or by tower's `LoadShed` | Ignored |
 //! | Any other error: no connection, a timeout, a broken response | Failure |
 
+#[cfg(any(feature = "reqwest", feature = "tower"))]
+pub(crate) mod body;
+pub(crate) mod causes;
 mod error;
+#[cfg(any(feature = "reqwest", feature = "tower"))]
+pub(crate) mod judge;
 mod request;
 pub(crate) mod retry_after;
 
+#[cfg(any(feature = "reqwest", feature = "tower"))]
+pub use body::{BodyError, BreakerBody};
 use cb_core::{BreakerError, Outcome};
 pub use error::HttpError;
 use http::header::RETRY_AFTER;
@@ -28,7 +36,7 @@ pub use retry_after::retry_after;
 /// use cb_core::{CallError, circuit_breaker};
 /// use reqwest::{Client, Error, Response};
 ///
-/// #[circuit_breaker(failure_rate = "50%", classify = cb_middleware::http::classify)]
+/// #[circuit_breaker(classify = cb_middleware::http::classify)]
 /// async fn fetch(client: &Client, url: &str) -> Result<Response, CallError<Error>> {
 ///     Ok(client.get(url).send().await?)
 /// }
@@ -37,7 +45,7 @@ pub use retry_after::retry_after;
 #[inline]
 pub fn classify<T: HttpResponse, E: HttpError>(result: &Result<T, E>) -> Outcome {
     match result {
-        Ok(response) => classify_head(response.status(), response.headers()),
+        Ok(response) => classify_head(response),
         Err(error) => error.outcome(),
     }
 }
@@ -50,11 +58,13 @@ pub fn classify_errors<T, E: HttpError>(result: &Result<T, E>) -> Outcome {
 }
 
 #[inline]
-pub(crate) fn classify_head(status: StatusCode, headers: &HeaderMap) -> Outcome {
-    if is_failure(status) {
-        retry_after(headers).map_or(Outcome::Failure, Outcome::RetryAfter)
-    } else {
+pub(crate) fn classify_head(response: &impl HttpResponse) -> Outcome {
+    if !is_failure(response.status()) {
         Outcome::Success
+    } else if response.breaker_error().is_some_and(|error| error.kind().is_refusal()) {
+        Outcome::Ignore
+    } else {
+        retry_after(response.headers()).map_or(Outcome::Failure, Outcome::RetryAfter)
     }
 }
 
@@ -80,6 +90,12 @@ pub trait HttpResponse {
 
     /// The response's headers.
     fn headers(&self) -> &HeaderMap;
+
+    /// The error for which this process made the response, which [`error_response`] leaves in its
+    /// extensions. A response that came over a network has none.
+    fn breaker_error(&self) -> Option<&BreakerError> {
+        None
+    }
 }
 
 impl<B> HttpResponse for http::Response<B> {
@@ -89,6 +105,10 @@ impl<B> HttpResponse for http::Response<B> {
 
     fn headers(&self) -> &HeaderMap {
         self.headers()
+    }
+
+    fn breaker_error(&self) -> Option<&BreakerError> {
+        self.extensions().get()
     }
 }
 
@@ -101,11 +121,16 @@ impl HttpResponse for reqwest::Response {
     fn headers(&self) -> &HeaderMap {
         self.headers()
     }
+
+    fn breaker_error(&self) -> Option<&BreakerError> {
+        self.extensions().get()
+    }
 }
 
 /// An empty 503 with `Retry-After` for a rejection, or an empty 504 for a timeout.
 ///
-/// The error itself is in the response's extensions. Nothing sent names the breaker.
+/// The error itself is in the response's extensions, so that a breaker further out does not count a
+/// rejection as a failure. Nothing sent names the breaker.
 #[must_use]
 pub fn error_response<B: Default>(error: &BreakerError) -> http::Response<B> {
     let mut response = http::Response::<B>::default();

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use arrayvec::ArrayString;
 use cb_core::Breaker;
-use http::{HeaderMap, Method};
+use http::HeaderMap;
 
 use crate::rules::Replay;
 
@@ -57,17 +57,25 @@ pub(crate) fn per_host(breaker: &Breaker, request: &impl HttpRequest) -> Breaker
 
 impl<B: Clone> Replay for http::Request<B> {
     fn replay(&self) -> Option<Self> {
-        is_idempotent(self.method(), self.headers()).then(|| self.clone())
+        (self.method().is_idempotent() || self.has_idempotency_key()).then(|| self.clone())
+    }
+
+    fn has_idempotency_key(&self) -> bool {
+        has_idempotency_key(self.headers())
     }
 }
 
 #[cfg(feature = "reqwest")]
 impl Replay for reqwest::Request {
     fn replay(&self) -> Option<Self> {
-        is_idempotent(self.method(), self.headers()).then(|| self.try_clone())?
+        (self.method().is_idempotent() || self.has_idempotency_key()).then(|| self.try_clone())?
+    }
+
+    fn has_idempotency_key(&self) -> bool {
+        has_idempotency_key(self.headers())
     }
 }
 
-fn is_idempotent(method: &Method, headers: &HeaderMap) -> bool {
-    method.is_idempotent() || headers.get("idempotency-key").is_some_and(|key| !key.is_empty())
+fn has_idempotency_key(headers: &HeaderMap) -> bool {
+    headers.get("idempotency-key").is_some_and(|key| !key.is_empty())
 }

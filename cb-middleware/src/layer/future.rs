@@ -5,12 +5,12 @@ use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use cb_core::call::{Call, Run, Source};
+use cb_core::call::{Call, Ended, Run, Source};
 use cb_core::{CallError, Outcome};
 use tower_service::Service;
 
 use super::protocol::Protocol;
-use crate::rules::Rules;
+use crate::requests::Requests;
 
 pin_project_lite::pin_project! {
     /// The future of a [`BreakerService`](super::BreakerService). Dropping it frees its probe slot
@@ -23,21 +23,21 @@ pin_project_lite::pin_project! {
         #[pin]
         pub(super) run: Run<'static, Sending<S, Request>, S::Response, S::Error>,
         pub(super) call: Call<'static>,
-        pub(super) requests: Requests<S, Request, P>,
+        pub(super) attempts: Attempts<S, Request, P>,
     }
 }
 
 impl<S: Service<Request>, Request, P: Protocol<S::Response, S::Error>> Future
     for ResponseFuture<S, Request, P>
 {
-    type Output = Result<S::Response, P::Error>;
+    type Output = Result<P::Response, P::Error>;
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
-        let last = ready!(this.run.poll(this.call, this.requests, cx)).finish();
-        let Requests { rules, unsent, .. } = this.requests;
-        Poll::Ready(rules.answer(this.call, last, unsent).or_else(|error| match error {
+        let ending = ready!(this.run.poll(this.call, this.attempts, cx));
+        let answer = this.attempts.requests.answer::<P::Judge>(this.call, ending);
+        Poll::Ready(answer.or_else(|error| match error {
             CallError::Breaker(error) => P::report(error),
             CallError::Inner(error) => Err(error.into()),
         }))
@@ -53,44 +53,22 @@ impl<S: Service<Request>, Request, P> fmt::Debug for ResponseFuture<S, Request, 
 pub(super) type CloneFn<S> = fn(&S) -> S;
 
 /// What the attempts that are still to come need.
-pub(super) struct Requests<S: Service<Request>, Request, P> {
-    rules: Rules<Request, S::Response, S::Error>,
-    unsent: Option<Request>,
+pub(super) struct Attempts<S: Service<Request>, Request, P> {
+    pub(super) requests: Requests<Request, S::Response, S::Error>,
     /// A service that has reserved nothing, and how to clone it for each attempt.
-    service: Option<(S, CloneFn<S>)>,
-    protocol: PhantomData<fn() -> P>,
-}
-
-impl<S: Service<Request>, Request, P> Requests<S, Request, P> {
-    #[inline]
-    pub(super) fn new(rules: Rules<Request, S::Response, S::Error>, request: Request) -> Self {
-        Self { rules, unsent: Some(request), service: None, protocol: PhantomData }
-    }
-
-    pub(super) fn set_service(&mut self, service: &S, clone: Option<CloneFn<S>>) {
-        self.service = clone.map(|clone| (clone(service), clone));
-    }
-
-    #[inline]
-    pub(super) fn next(&mut self, may_repeat: bool) -> Request {
-        self.rules.take_request(&mut self.unsent, may_repeat)
-    }
-
-    #[inline]
-    pub(super) fn has_next(&self) -> bool {
-        self.unsent.is_some()
-    }
+    pub(super) service: Option<(S, CloneFn<S>)>,
+    pub(super) protocol: PhantomData<fn() -> P>,
 }
 
 impl<S: Service<Request>, Request, P: Protocol<S::Response, S::Error>> Source
-    for Requests<S, Request, P>
+    for Attempts<S, Request, P>
 {
     type Value = S::Response;
     type Error = S::Error;
     type Future = Sending<S, Request>;
 
     fn start(&mut self, may_repeat: bool) -> Self::Future {
-        let request = self.next(may_repeat);
+        let request = self.requests.next(may_repeat);
         let (service, clone) =
             self.service.as_ref().expect("a call that has to wait is given a service");
         Sending::Readying { unsent: Some(Box::new((clone(service), request))) }
@@ -98,15 +76,16 @@ impl<S: Service<Request>, Request, P: Protocol<S::Response, S::Error>> Source
 
     #[inline]
     fn classify(&self, result: &Result<S::Response, S::Error>) -> Outcome {
-        self.rules
-            .classify
-            .as_ref()
-            .map_or_else(|| P::classify(result), |classify| classify(result))
+        self.requests.classify::<P::Judge>(result)
     }
 
     #[inline]
     fn is_repeatable(&self) -> bool {
-        self.has_next()
+        self.requests.has_next()
+    }
+
+    fn retry_if(&self, _: CallError<&S::Error>, failed: &Ended<S::Response, S::Error>) -> bool {
+        self.requests.retry_if(failed)
     }
 }
 

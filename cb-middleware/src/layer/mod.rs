@@ -11,11 +11,9 @@ use std::marker::PhantomData;
 use cb_core::Breaker;
 pub use future::ResponseFuture;
 pub use options::Tower;
-#[cfg(feature = "tonic")]
-pub(crate) use protocol::Sealed;
-pub use protocol::{Flattened, Plain, Protocol};
 #[cfg(feature = "http")]
-pub use protocol::{Http, Responses};
+pub use protocol::Responses;
+pub use protocol::{Flattened, Plain, Protocol};
 pub use service::BreakerService;
 use tower_layer::Layer;
 use tower_service::Service;
@@ -23,6 +21,8 @@ use tower_service::Service;
 use crate::builder::{Builder, Protection};
 #[cfg(feature = "tonic")]
 use crate::grpc::Grpc;
+#[cfg(feature = "http")]
+pub use crate::http::judge::Http;
 
 /// Puts a breaker in front of a tower service. Every service it wraps shares that breaker.
 ///
@@ -34,7 +34,7 @@ use crate::grpc::Grpc;
 ///
 /// # #[tokio::main(flavor = "current_thread")]
 /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
-/// let stock = Breaker::builder("stock").failure_rate(50.0).register()?;
+/// let stock = Breaker::builder("stock").register()?;
 /// let service = ServiceBuilder::new()
 ///     .layer(BreakerLayer::builder(stock).timeout(Duration::from_secs(2)).build()?)
 ///     .service_fn(|_item: u32| async { io::Result::<u32>::Err(io::ErrorKind::BrokenPipe.into()) });
@@ -68,6 +68,7 @@ impl<Request, T, E> BreakerLayer<Request, T, E> {
     }
 
     /// Starts a layer for an HTTP client or server, classed by [`http::classify`](crate::http::classify).
+    /// A success is judged when its body ends, which becomes a [`BreakerBody`](crate::http::BreakerBody).
     #[cfg(feature = "http")]
     pub fn http(breaker: Breaker) -> Builder<Tower<Http>, Request, T, E> {
         Builder::new(Tower::new(false), breaker, None)

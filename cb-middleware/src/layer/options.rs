@@ -7,6 +7,7 @@ use cb_core::{ConfigError, Setting};
 use super::BreakerLayer;
 use super::protocol::{Flattened, Plain};
 use crate::builder::Builder;
+use crate::judge::HasBodies;
 
 /// Marks a [`Builder`] of a [`BreakerLayer`].
 #[derive(Debug)]
@@ -20,6 +21,8 @@ impl<P, const CLONES: bool> Tower<P, CLONES> {
         Self { has_backpressure, protocol: PhantomData }
     }
 }
+
+impl<P: HasBodies, const CLONES: bool> HasBodies for Tower<P, CLONES> {}
 
 impl<P, const CLONES: bool> Clone for Tower<P, CLONES> {
     fn clone(&self) -> Self {

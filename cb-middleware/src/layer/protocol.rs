@@ -2,44 +2,62 @@
 
 use std::marker::PhantomData;
 
+use cb_core::call::Transfer;
 use cb_core::{BreakerError, CallError, Outcome};
 
-/// How a layer treats an inner service that returns `Result<T, E>`.
+use crate::judge::{Classify, HasBodies, Judge};
+
+/// How a layer treats an inner service that returns `Result<T, E>`. Only this crate implements it.
 #[diagnostic::on_unimplemented(
     message = "this layer does not fit a service that returns `Result<{T}, {E}>`",
-    note = "`BreakerLayer::http` needs an HTTP response, and an error that is `cb_middleware::http::HttpError`",
+    note = "`BreakerLayer::http` needs a response of `http` or reqwest, and an error that is `cb_middleware::http::HttpError`",
     note = "`flatten_errors` needs an error type that is `From<BreakerError>`",
-    note = "`error_responses` and `BreakerLayer::grpc` need a response body that is `Default`"
+    note = "`error_responses` needs an `http::Response`, and `BreakerLayer::grpc` one whose body is `Default`"
 )]
-pub trait Protocol<T, E>: Sealed {
+pub trait Protocol<T, E> {
+    /// The response type of the protected service.
+    type Response;
+
     /// The error type of the protected service.
     type Error: From<E>;
 
-    /// What `result` says about the service, unless the layer was given a `classify`.
-    fn classify(result: &Result<T, E>) -> Outcome;
+    /// What reads the inner service's results.
+    type Judge: Judge<T, E, Response = Self::Response>;
 
     /// What the caller gets for a rejection or a timeout.
     ///
     /// # Errors
     /// `error` in the caller's type, unless it becomes a response.
-    fn report(error: BreakerError) -> Result<T, Self::Error>;
+    fn report(error: BreakerError) -> Result<Self::Response, Self::Error>;
 }
-
-pub trait Sealed {}
 
 /// For any service: every `Err` is a failure, and errors are [`CallError`]s.
 #[derive(Clone, Copy, Debug)]
 pub struct Plain;
 
-impl Sealed for Plain {}
-
-impl<T, E> Protocol<T, E> for Plain {
-    type Error = CallError<E>;
+impl<T, E> Judge<T, E> for Plain {
+    type Response = T;
 
     #[inline]
     fn classify(result: &Result<T, E>) -> Outcome {
         if result.is_ok() { Outcome::Success } else { Outcome::Failure }
     }
+
+    #[inline]
+    fn has_body(_: &T) -> bool {
+        false
+    }
+
+    #[inline]
+    fn deliver(response: T, _: Option<Transfer>, _: Option<&Classify<T, E>>) -> T {
+        response
+    }
+}
+
+impl<T, E> Protocol<T, E> for Plain {
+    type Response = T;
+    type Error = CallError<E>;
+    type Judge = Self;
 
     #[inline]
     fn report(error: BreakerError) -> Result<T, CallError<E>> {
@@ -51,45 +69,37 @@ impl<T, E> Protocol<T, E> for Plain {
 #[derive(Debug)]
 pub struct Flattened<P>(PhantomData<P>);
 
-impl<P> Sealed for Flattened<P> {}
+impl<P: HasBodies> HasBodies for Flattened<P> {}
 
 impl<P: Protocol<T, E>, T, E: From<BreakerError>> Protocol<T, E> for Flattened<P> {
+    type Response = P::Response;
     type Error = E;
+    type Judge = P::Judge;
 
     #[inline]
-    fn classify(result: &Result<T, E>) -> Outcome {
-        P::classify(result)
-    }
-
-    #[inline]
-    fn report(error: BreakerError) -> Result<T, E> {
+    fn report(error: BreakerError) -> Result<P::Response, E> {
         Err(error.into())
     }
 }
 
 #[cfg(feature = "http")]
-pub use for_http::{Http, Responses};
+pub use for_http::Responses;
 
 #[cfg(feature = "http")]
 mod for_http {
-    use super::{BreakerError, CallError, Outcome, PhantomData, Protocol, Sealed};
-    use crate::http::{HttpError, HttpResponse, classify, error_response};
+    use super::{BreakerError, CallError, HasBodies, Judge, PhantomData, Protocol};
+    use crate::http::error_response;
+    use crate::http::judge::Http;
 
-    /// For HTTP: results go to [`classify`], and errors are [`CallError`]s.
-    #[derive(Clone, Copy, Debug)]
-    pub struct Http;
-
-    impl Sealed for Http {}
-
-    impl<T: HttpResponse, E: HttpError> Protocol<T, E> for Http {
+    impl<T, E> Protocol<T, E> for Http
+    where
+        Self: Judge<T, E>,
+    {
+        type Response = <Self as Judge<T, E>>::Response;
         type Error = CallError<E>;
+        type Judge = Self;
 
-        #[inline]
-        fn classify(result: &Result<T, E>) -> Outcome {
-            classify(result)
-        }
-
-        fn report(error: BreakerError) -> Result<T, CallError<E>> {
+        fn report(error: BreakerError) -> Result<Self::Response, CallError<E>> {
             Err(CallError::Breaker(error))
         }
     }
@@ -98,17 +108,14 @@ mod for_http {
     #[derive(Debug)]
     pub struct Responses<P>(PhantomData<P>);
 
-    impl<P> Sealed for Responses<P> {}
+    impl<P: HasBodies> HasBodies for Responses<P> {}
 
-    impl<P: Protocol<http::Response<B>, E>, B: Default, E> Protocol<http::Response<B>, E>
+    impl<P: Protocol<T, E, Response = http::Response<B>>, B: Default, T, E> Protocol<T, E>
         for Responses<P>
     {
+        type Response = http::Response<B>;
         type Error = E;
-
-        #[inline]
-        fn classify(result: &Result<http::Response<B>, E>) -> Outcome {
-            P::classify(result)
-        }
+        type Judge = P::Judge;
 
         fn report(error: BreakerError) -> Result<http::Response<B>, E> {
             Ok(error_response(&error))

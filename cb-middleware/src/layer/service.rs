@@ -9,9 +9,10 @@ use cb_core::Breaker;
 use cb_core::call::{Call, Run, Step};
 use tower_service::Service;
 
-use super::future::{CloneFn, Requests, ResponseFuture, Sending};
+use super::future::{Attempts, CloneFn, ResponseFuture, Sending};
 use super::protocol::{Plain, Protocol};
 use crate::builder::Protection;
+use crate::requests::Requests;
 
 /// A service behind a breaker, made by a [`BreakerLayer`](super::BreakerLayer). Clones share the breaker.
 pub struct BreakerService<S: Service<Request>, Request, P = Plain> {
@@ -86,6 +87,12 @@ impl<S: Service<Request>, Request, P> BreakerService<S, Request, P> {
         }
     }
 
+    /// A service for the attempts that a call makes later.
+    #[inline]
+    fn spare_if(&self, is_needed: bool) -> Option<(S, CloneFn<S>)> {
+        self.clone_inner.filter(|_| is_needed).map(|clone| (clone(&self.inner), clone))
+    }
+
     #[cold]
     fn poll_recovery(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let breaker = &self.protection.breaker;
@@ -117,7 +124,7 @@ impl<S: Service<Request>, Request, P> BreakerService<S, Request, P> {
 impl<S: Service<Request>, Request, P: Protocol<S::Response, S::Error>> Service<Request>
     for BreakerService<S, Request, P>
 {
-    type Response = S::Response;
+    type Response = P::Response;
     type Error = P::Error;
     type Future = ResponseFuture<S, Request, P>;
 
@@ -150,27 +157,26 @@ impl<S: Service<Request>, Request, P: Protocol<S::Response, S::Error>> Service<R
         if self.clone_inner.is_none() {
             step = self.without_waiting(step);
         }
-        let mut requests = Requests::new(self.protection.rules.clone(), request);
-        let run = match step {
+        let mut requests = Requests::new(&self.protection.rules, request);
+        let (run, service) = match step {
             Step::Run(attempt) if self.readiness != Readiness::Bypassed => {
                 let request = requests.next(call.may_repeat());
-                if requests.has_next() {
-                    requests.set_service(&self.inner, self.clone_inner);
-                }
-                Run::started(&call, attempt, || Sending::Sent {
-                    response: self.inner.call(request),
-                })
+                let service = self.spare_if(requests.has_next());
+                let send = || Sending::Sent { response: self.inner.call(request) };
+                (Run::started(&call, attempt, send), service)
             }
             step => {
                 self.release_inner();
-                if !matches!(step, Step::Reject(_)) {
-                    requests.set_service(&self.inner, self.clone_inner);
-                }
-                Run::after(step)
+                let service = self.spare_if(!matches!(step, Step::Reject(_)));
+                (Run::after(step), service)
             }
         };
         self.readiness = Readiness::Unasked;
-        ResponseFuture { run, call, requests }
+        ResponseFuture {
+            run,
+            call,
+            attempts: Attempts { requests, service, protocol: PhantomData },
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use tonic_health::pb::health_server::{Health, HealthServer};
 use tonic_health::pb::{HealthCheckRequest, HealthCheckResponse};
 use tower::Layer;
 
-use crate::support::{BRIEF, COOLDOWN, SECOND, breaker, closed_port, listen};
+use crate::support::{BRIEF, COOLDOWN, breaker, closed_port, listen};
 
 /// Answers with the code that the request names, or hangs if it names none.
 struct Obedient;
@@ -100,8 +100,8 @@ async fn rejection_is_unavailable_with_a_pushback_until_the_server_recovers() {
 
     let status = client.check(asking_for(Code::Ok)).await.unwrap_err();
     assert_eq!((status.code(), status.message()), (Code::Unavailable, "the circuit is open"));
-    let Outcome::RetryAfter(wait) = status.outcome() else { panic!("no pushback in {status:?}") };
-    assert!((10 * SECOND..=COOLDOWN).contains(&wait), "{wait:?}");
+    let pushback = status.metadata().get("grpc-retry-pushback-ms").unwrap().to_str().unwrap();
+    assert!((10_000..=30_000).contains(&pushback.parse::<u32>().unwrap()), "{pushback}");
 
     sandbox.advance(COOLDOWN);
     client.check(asking_for(Code::Ok)).await.unwrap();
@@ -137,13 +137,13 @@ async fn tonics_own_timeouts_are_failures_although_it_calls_them_cancelled() {
         let backend = breaker(1);
         let status = client(&endpoint, &backend).check(hang()).await.unwrap_err();
 
-        assert_eq!((status.code(), status.outcome()), (Code::Cancelled, Outcome::Failure));
+        assert_eq!((status.code(), status.outcome()), (Code::Cancelled, Outcome::NoRetry));
         assert_eq!(backend.state(), State::Open);
     }
 }
 
 #[tokio::test]
-async fn failure_in_mid_stream_is_seen_by_the_attribute_and_not_by_the_layer() {
+async fn failure_in_mid_stream_is_seen_by_the_attribute_and_by_the_layer() {
     #[circuit_breaker(name = "feed", threshold = 1, classify = cb_middleware::grpc::classify)]
     async fn read_all(
         mut client: HealthClient<GrpcBreaker<Channel>>,
@@ -159,7 +159,7 @@ async fn failure_in_mid_stream_is_seen_by_the_attribute_and_not_by_the_layer() {
     let error = read_all(client(&serve(Server::builder()).await, &channel)).await.unwrap_err();
 
     assert_eq!(error.into_inner().unwrap().code(), Code::DataLoss);
-    assert_eq!(channel.snapshot().successes, 1);
+    assert_eq!(channel.state(), State::Open);
     assert_eq!(registry().get("feed").unwrap().state(), State::Open);
 }
 

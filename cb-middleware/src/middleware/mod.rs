@@ -1,29 +1,35 @@
 //! The reqwest middleware.
 
-use std::future::poll_fn;
-use std::pin::{Pin, pin};
-use std::sync::{Arc, Mutex, PoisonError};
+mod extensions;
 
-use cb_core::call::{Run, Source};
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+
+use cb_core::call::{Ended, Run, Source};
 use cb_core::{Breaker, BreakerError, CallError, ConfigError, Outcome};
+use extensions::Lender;
 use http::Extensions;
 use reqwest::{Request, Response};
 use reqwest_middleware::{Error, Middleware, Next};
 
 use crate::builder::{Builder, Protection};
-use crate::http::{classify, per_host};
-use crate::rules::Rules;
+use crate::http::judge::Http;
+use crate::http::{causes, per_host};
+use crate::judge::HasBodies;
+use crate::requests::Requests;
 
 /// Puts breakers in front of a reqwest client: by default, one for each host and port.
 ///
 /// A rejection or a timeout is an [`Error::Middleware`], in which [`breaker_error`] finds it.
+/// A success is judged when its body ends.
 ///
 /// ```
 /// use std::time::Duration;
 /// use cb_core::Breaker;
 /// use cb_middleware::BreakerMiddleware;
 ///
-/// let outgoing = Breaker::builder("outgoing").failure_rate(50.0).register()?;
+/// let outgoing = Breaker::builder("outgoing").register()?;
 /// let client = reqwest_middleware::ClientBuilder::new(reqwest::Client::new())
 ///     .with(BreakerMiddleware::builder(outgoing).timeout(Duration::from_secs(2)).build()?)
 ///     .build();
@@ -49,6 +55,8 @@ impl BreakerMiddleware {
 #[derive(Clone, Copy, Debug)]
 pub struct Reqwest;
 
+impl HasBodies for Reqwest {}
+
 impl Builder<Reqwest, Request, Response, Error> {
     /// Sends every request through the one breaker, whatever its host.
     pub fn unkeyed(mut self) -> Self {
@@ -73,12 +81,21 @@ impl Middleware for BreakerMiddleware {
         extensions: &mut Extensions,
         next: Next<'_>,
     ) -> Result<Response, Error> {
-        let (mut call, rules) = (self.0.call(&request), &self.0.rules);
-        let extensions = Mutex::new(extensions);
-        let mut requests = Requests { rules, unsent: Some(request), extensions: &extensions, next };
+        let mut call = self.0.call(&request);
+        let lender = Lender::new(extensions);
+        let send = |request, is_repeatable| {
+            let mut loan = lender.lend(is_repeatable && self.0.plan.hedge.is_some());
+            let next = next.clone();
+            async move {
+                let result = next.run(request, loan.extensions()).await;
+                loan.finish();
+                result
+            }
+        };
+        let mut attempts = Attempts { requests: Requests::new(&self.0.rules, request), send };
         let mut run = pin!(Run::new());
-        let last = poll_fn(|cx| run.as_mut().poll(&mut call, &mut requests, cx)).await.finish();
-        rules.answer(&call, last, &mut requests.unsent).map_err(|error| match error {
+        let ending = poll_fn(|cx| run.as_mut().poll(&mut call, &mut attempts, cx)).await;
+        attempts.requests.answer::<Http>(&call, ending).map_err(|error| match error {
             CallError::Breaker(error) => Error::middleware(error),
             CallError::Inner(error) => error,
         })
@@ -86,45 +103,44 @@ impl Middleware for BreakerMiddleware {
 }
 
 /// What the attempts of one call need.
-struct Requests<'a, 'e> {
-    rules: &'a Rules<Request, Response, Error>,
-    unsent: Option<Request>,
-    /// Two attempts can be in flight, so each works on a copy, and puts that here when it ends.
-    extensions: &'a Mutex<&'e mut Extensions>,
-    next: Next<'a>,
+struct Attempts<F> {
+    requests: Requests<Request, Response, Error>,
+    /// Takes a request, and whether another may follow it.
+    send: F,
 }
 
-impl<'a> Source for Requests<'a, '_> {
+impl<F, Sending> Source for Attempts<F>
+where
+    F: Fn(Request, bool) -> Sending,
+    Sending: Future<Output = Result<Response, Error>>,
+{
     type Value = Response;
     type Error = Error;
-    type Future = Pin<Box<dyn Future<Output = Result<Response, Error>> + Send + 'a>>;
+    type Future = Sending;
 
-    fn start(&mut self, may_repeat: bool) -> Self::Future {
-        let request = self.rules.take_request(&mut self.unsent, may_repeat);
-        let (shared, next) = (self.extensions, self.next.clone());
-        let lock = || shared.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut extensions = lock().clone();
-        Box::pin(async move {
-            let result = next.run(request, &mut extensions).await;
-            **lock() = extensions;
-            result
-        })
+    fn start(&mut self, may_repeat: bool) -> Sending {
+        let request = self.requests.next(may_repeat);
+        (self.send)(request, self.requests.has_next())
     }
 
     fn classify(&self, result: &Result<Response, Error>) -> Outcome {
-        self.rules.classify.as_ref().map_or_else(|| classify(result), |classify| classify(result))
+        self.requests.classify::<Http>(result)
     }
 
     fn is_repeatable(&self) -> bool {
-        self.unsent.is_some()
+        self.requests.has_next()
+    }
+
+    fn retry_if(&self, _: CallError<&Error>, failed: &Ended<Response, Error>) -> bool {
+        self.requests.retry_if(failed)
     }
 }
 
 /// The rejection or timeout with which a [`BreakerMiddleware`] ended a request, if one did.
+///
+/// After `idle_timeout`, reading the body gives a `reqwest::Error` that `is_timeout`. Convert it
+/// with `into` to look for the breaker's error here.
 #[must_use]
 pub fn breaker_error(error: &Error) -> Option<&BreakerError> {
-    match error {
-        Error::Middleware(error) => error.chain().find_map(|cause| cause.downcast_ref()),
-        Error::Reqwest(_) => None,
-    }
+    causes::chain(error).find_map(|cause| cause.downcast_ref())
 }

@@ -20,7 +20,7 @@ const WIDTH: u32 = 860;
 const HEADER: u32 = 84;
 const STRIP: u32 = 84;
 const AXIS: u32 = 28;
-const NAMES: u32 = 170;
+const NAMES: u32 = 200;
 const FONT: &str = "sans-serif";
 const SLICE: Seconds = 0.25;
 /// How much is shown before the fault.
@@ -92,7 +92,7 @@ fn draw_header(area: &Area<'_>, scenario: &Scenario<'_>) -> Fallible {
     area.draw(&Text::new(title, (12, 10), (FONT, 21)))?;
     area.draw(&Text::new(note, (12, 34), (FONT, 16)))?;
     area.draw(&Text::new("Share of calls:", (12, 66), (FONT, 16)))?;
-    for (x, (name, colour, _)) in [170, 270, 510].into_iter().zip(LAYERS) {
+    for (x, (name, colour, _)) in [200, 300, 540].into_iter().zip(LAYERS) {
         area.draw(&Rectangle::new([(x, 65), (x + 12, 77)], colour.filled()))?;
         area.draw(&Text::new(name, (x + 18, 66), (FONT, 16)))?;
     }

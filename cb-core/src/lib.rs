@@ -38,7 +38,7 @@ mod error;
 pub mod fleet;
 mod keys;
 mod log;
-#[cfg(any(feature = "metrics", feature = "prometheus"))]
+#[cfg(any(feature = "metrics", feature = "opentelemetry", feature = "prometheus"))]
 mod metrics;
 mod policy;
 mod registry;
@@ -46,7 +46,7 @@ mod registry;
 pub mod testing;
 mod timer;
 
-pub use breaker::{Breaker, Snapshot, Subscription, Transition};
+pub use breaker::{Breaker, Condition, KeyCounts, Latencies, Snapshot, Subscription, Transition};
 pub use call::{Permit, ProtectedStream};
 #[doc = include_str!("attribute/overview.md")]
 #[doc = include_str!("attribute/circuit.md")]
@@ -59,7 +59,7 @@ pub use config::{
 };
 pub use error::{BreakerError, CallError, ErrorKind};
 pub use fleet::{FleetError, Sharing};
-#[cfg(any(feature = "metrics", feature = "prometheus"))]
+#[cfg(any(feature = "metrics", feature = "opentelemetry", feature = "prometheus"))]
 pub use metrics::Metrics;
 pub use policy::{AnyValue, Classifies, FallbackOn, Policy, PolicyBuilder};
 pub use registry::{

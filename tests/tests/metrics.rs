@@ -1,12 +1,17 @@
-//! The series, through both exporters.
+//! The series, through each exporter.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use cb_core::testing::sandbox;
-use cb_core::{Breaker, Mode, Overrides, circuit_breaker, registry};
+use cb_core::{Breaker, Metrics, Mode, Overrides, circuit_breaker, registry};
 use cb_tests::{Error, Script, play, secs};
 use metrics_exporter_prometheus::PrometheusBuilder;
+use opentelemetry::KeyValue;
+use opentelemetry::metrics::MeterProvider;
+use opentelemetry_sdk::metrics::data::{AggregatedMetrics, MetricData, ScopeMetrics};
+use opentelemetry_sdk::metrics::{InMemoryMetricExporter, InMemoryMetricExporterBuilder};
+use opentelemetry_sdk::metrics::{SdkMeterProvider, Temporality};
 use prometheus_client::encoding::text::encode;
 
 #[circuit_breaker(name = "mail", timeout = "2s", slow_call = "1s", retries = 2, fallback = |_| Ok(0), fallback_on = "failure")]
@@ -18,9 +23,16 @@ async fn send(script: &Script) -> Result<usize, Error> {
 fn samples(text: &str) -> BTreeMap<String, String> {
     let sample = |line: &str| {
         let (series, value) = line.strip_prefix("circuit_breaker_")?.rsplit_once(' ')?;
-        Some((series.to_owned(), value.parse::<f64>().unwrap().to_string()))
+        Some((in_one_spelling(series), value.parse::<f64>().unwrap().to_string()))
     };
     text.lines().filter_map(sample).collect()
+}
+
+/// The collector's format puts a bucket's bound first, and writes `1` as `1.0`.
+fn in_one_spelling(series: &str) -> String {
+    let Some((name, labels)) = series.split_once(r#"{le=""#) else { return series.to_owned() };
+    let (bound, others) = labels.trim_end_matches('}').split_once(r#"","#).unwrap();
+    format!(r#"{name}{{{others},le="{}"}}"#, bound.trim_end_matches(".0"))
 }
 
 #[track_caller]
@@ -29,6 +41,53 @@ fn assert_has(text: &str, expected: &str) {
     for (series, value) in expected.lines().filter_map(|line| line.trim().rsplit_once(' ')) {
         assert_eq!(samples.get(series).map(String::as_str), Some(value), "{series} in\n{text}");
     }
+}
+
+/// The real OpenTelemetry SDK, exporting to memory.
+struct Otel(SdkMeterProvider, InMemoryMetricExporter);
+
+impl Otel {
+    fn observing(metrics: &Metrics, temporality: Temporality) -> Self {
+        let exporter = InMemoryMetricExporterBuilder::new().with_temporality(temporality).build();
+        let provider = SdkMeterProvider::builder().with_periodic_exporter(exporter.clone()).build();
+        metrics.observe(&provider.meter("cb"));
+        Self(provider, exporter)
+    }
+
+    /// One collection, written as a Prometheus backend would name it.
+    fn collect(&self) -> String {
+        self.1.reset();
+        self.0.force_flush().unwrap();
+        let exported = self.1.get_finished_metrics().unwrap();
+        let mut lines = Vec::new();
+        for metric in exported[0].scope_metrics().flat_map(ScopeMetrics::metrics) {
+            macro_rules! write_points {
+                ($data:expr, $suffix:literal) => {
+                    lines.extend($data.data_points().map(|point| {
+                        let labels = labels(point.attributes().collect());
+                        format!("{}{}{{{labels}}} {}", metric.name(), $suffix, point.value())
+                    }))
+                };
+            }
+            match metric.data() {
+                AggregatedMetrics::U64(MetricData::Sum(sum)) if sum.is_monotonic() => {
+                    write_points!(sum, "_total");
+                }
+                AggregatedMetrics::F64(MetricData::Sum(sum)) => write_points!(sum, ""),
+                AggregatedMetrics::F64(MetricData::Gauge(gauge)) => write_points!(gauge, ""),
+                other => panic!("{other:?}"),
+            }
+        }
+        lines.join("\n")
+    }
+}
+
+/// In the order in which Prometheus's series have them.
+fn labels(mut attributes: Vec<&KeyValue>) -> String {
+    attributes.sort_by_key(|it| (it.key.as_str() != "name", it.key.as_str() != "key", &it.key));
+    let pairs: Vec<_> =
+        attributes.iter().map(|it| format!(r#"{}="{}""#, it.key, it.value)).collect();
+    pairs.join(",")
 }
 
 #[test]
@@ -46,6 +105,19 @@ fn every_series_exists_before_the_first_call() {
         calls_total{name="mail",result="rejected"} 0
         calls_total{name="mail",result="ignored"} 0
         calls_total{name="mail",result="cancelled"} 0
+        rejections_total{name="mail",cause="circuit"} 0
+        rejections_total{name="mail",cause="bulkhead"} 0
+        rejections_total{name="mail",cause="rate_limit"} 0
+        would_reject_total{name="mail"} 0
+        shadow{name="mail"} 0
+        retries_denied_total{name="mail"} 0
+        hedges_total{name="mail"} 0
+        usual_latency_seconds{name="mail"} 0
+        usual_failure_ratio{name="mail"} 0
+        admitted_ratio{name="mail"} 1
+        throttled{name="mail"} 0
+        latency_seconds_sum{name="mail"} 0
+        latency_seconds_count{name="mail"} 0
         state_transitions_total{name="mail",from="closed",to="open"} 0
         state_transitions_total{name="mail",from="closed",to="half_open"} 0
         state_transitions_total{name="mail",from="open",to="closed"} 0
@@ -67,7 +139,9 @@ fn every_series_exists_before_the_first_call() {
         open_keys{name="mail"} 0
         unprotected_calls_total{name="mail"} 0"#;
     assert_has(&registry().prometheus(), expected);
-    assert_eq!(samples(&registry().prometheus()).len(), expected.trim().lines().count());
+    let (buckets, key_conditions) = (16, 7);
+    let count = expected.trim().lines().count() + buckets + key_conditions;
+    assert_eq!(samples(&registry().prometheus()).len(), count);
 }
 
 #[tokio::test(start_paused = true)]
@@ -114,7 +188,7 @@ async fn series_follow_calls() {
 #[tokio::test(start_paused = true)]
 async fn unhealthy_time_runs_across_failed_probes_for_names_and_keys() {
     let sandbox = sandbox();
-    let api = Breaker::builder("api").threshold(1).register().unwrap();
+    let api = Breaker::builder("api").threshold(1).cooldown(secs(30)).register().unwrap();
     play(&api.keyed("eu"), "F");
     play(&api.keyed("fine"), "S");
     sandbox.advance(secs(30));
@@ -131,7 +205,14 @@ async fn unhealthy_time_runs_across_failed_probes_for_names_and_keys() {
         state_transitions_total{name="api",from="half_open",to="open"} 2
         keys{name="api"} 3
         open_keys{name="api"} 2
+        troubled_keys{name="api",condition="outage"} 2
         key_unhealthy_seconds{name="api",key="eu"} 65"#,
+    );
+    sandbox.advance(secs(180));
+    assert_has(
+        &registry().prometheus(),
+        r#"troubled_keys{name="api",condition="outage"} 0
+        troubled_keys{name="api",condition="idle"} 2"#,
     );
     api.reset();
     assert_has(
@@ -154,19 +235,21 @@ fn keys_have_series_only_on_request_and_stay_text() {
         r#"key_calls_total{name="<script>\"\\",key="a\"} 9\nb",result="success"} 2
         calls_total{name="<script>\"\\",result="success"} 2"#,
     );
-    assert_eq!(text.matches(",key=").count(), 26);
+    assert_eq!(text.matches(",key=").count(), 37);
 }
 
 #[tokio::test(start_paused = true)]
-async fn collector_and_facade_give_the_same_series() {
+async fn every_exporter_gives_the_same_series() {
     let sandbox = sandbox();
     let metrics = registry().metrics().per_key();
     let mut own = prometheus_client::registry::Registry::default();
     own.register_collector(Box::new(metrics.clone()));
     let recorder = PrometheusBuilder::new().build_recorder();
+    let otel = Otel::observing(&metrics, Temporality::Cumulative);
 
     let api = Breaker::builder("api").failure_rate(50.0).register().unwrap();
     for outcomes in ["SF", "SFSFSFSF"] {
+        send(&Script::new("H S")).await.unwrap();
         play(&api, outcomes);
         play(&api.keyed("eu"), outcomes);
         sandbox.advance(secs(3));
@@ -176,8 +259,75 @@ async fn collector_and_facade_give_the_same_series() {
         metrics::with_local_recorder(&recorder, || metrics.record());
         assert_eq!(samples(&collected), samples(&metrics.prometheus()));
         assert_eq!(samples(&recorder.handle().render()), samples(&collected));
+        assert_eq!(samples(&otel.collect()), samples(&collected));
     }
     assert_has(&recorder.handle().render(), r#"key_unhealthy_seconds{name="api",key="eu"} 3"#);
+}
+
+#[tokio::test(start_paused = true)]
+async fn latency_shadow_and_each_cause_of_rejection_have_series() {
+    let sandbox = sandbox();
+    let db = Breaker::builder("db").max_concurrent(1).rate_limit(32, secs(3600));
+    let db = db.register().unwrap();
+    for _ in 0..30 {
+        let permit = db.try_acquire().unwrap();
+        sandbox.advance(secs(2));
+        permit.record(cb_core::Outcome::Success);
+    }
+    let held = db.try_acquire().unwrap();
+    db.try_acquire().unwrap_err();
+    held.cancel();
+    let limited = Breaker::builder("limited").rate_limit(1, secs(60)).register().unwrap();
+    play(&limited, "S");
+    limited.try_acquire().unwrap_err();
+    play(&Breaker::builder("trial").threshold(1).shadow(true).register().unwrap(), "FFF");
+    assert_has(
+        &registry().prometheus(),
+        r#"latency_seconds_bucket{name="db",le="1"} 0
+        latency_seconds_bucket{name="db",le="2.5"} 30
+        latency_seconds_bucket{name="db",le="+Inf"} 30
+        latency_seconds_sum{name="db"} 60
+        usual_latency_seconds{name="db"} 2
+        rejections_total{name="db",cause="bulkhead"} 1
+        rejections_total{name="db",cause="circuit"} 0
+        rejections_total{name="limited",cause="rate_limit"} 1
+        shadow{name="trial"} 1
+        admitted_ratio{name="trial"} 0
+        would_reject_total{name="trial"} 2"#,
+    );
+}
+
+#[test]
+fn key_that_is_evicted_and_made_again_counts_on() {
+    const CALLS: &str = r#"key_calls_total{name="api",key="eu",result="success"}"#;
+    let sandbox = sandbox();
+    let api = Breaker::builder("api").max_keys(1).register().unwrap();
+    let metrics = || registry().metrics().per_key();
+    let recorder = PrometheusBuilder::new().build_recorder();
+    let facade = || {
+        metrics::with_local_recorder(&recorder, || metrics().record());
+        recorder.handle().render()
+    };
+    let evict = || {
+        sandbox.advance(secs(3600));
+        play(&api.keyed("us"), "S");
+        assert!(api.get_keyed("eu").is_none());
+    };
+    let cumulative = Otel::observing(&metrics(), Temporality::Cumulative);
+    let delta = Otel::observing(&metrics(), Temporality::Delta);
+
+    // The next breaker's total is first below the last one's, and then above it.
+    for (calls, total) in [(5, 5), (2, 7), (4, 11)] {
+        play(&api.keyed("eu"), &"S".repeat(calls));
+        assert_has(&facade(), &format!("{CALLS} {total}"));
+        assert_has(&cumulative.collect(), &format!("{CALLS} {total}"));
+        assert_has(&delta.collect(), &format!("{CALLS} {calls}"));
+        evict();
+    }
+    assert_has(&facade(), r#"key_state{name="api",key="eu",state="closed"} 0"#);
+    assert!(!cumulative.collect().contains(r#"key="eu""#));
+    play(&api.keyed("eu"), "S");
+    assert_has(&facade(), &format!("{CALLS} 12"));
 }
 
 #[test]

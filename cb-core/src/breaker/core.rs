@@ -1,5 +1,6 @@
 //! The lock around the circuit, and the one way in which it is taken.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use event_listener::Event;
@@ -7,6 +8,7 @@ use smol_str::SmolStr;
 
 use super::clock::{self, Clock, Reading};
 use super::counters::Counters;
+use super::latencies::Histogram;
 use super::listeners::{Listeners, Transition};
 use super::locked::Locked;
 use super::sampling::Sampling;
@@ -22,6 +24,14 @@ use crate::keys::Keys;
 pub(crate) struct Family {
     pub(crate) name: SmolStr,
     pub(crate) listeners: Arc<Listeners>,
+    pub(super) latencies: Histogram,
+    keys_made: AtomicU32,
+}
+
+impl Family {
+    pub(crate) fn new(name: &str, listeners: Arc<Listeners>) -> Self {
+        Self { name: name.into(), listeners, latencies: Histogram::default(), keys_made: 0.into() }
+    }
 }
 
 /// One circuit, made safe to share. A [`Breaker`](super::Breaker) is a handle to it.
@@ -34,6 +44,8 @@ pub(crate) struct Core {
     pub(crate) clock: Clock,
     pub(crate) family: Arc<Family>,
     pub(crate) key: Option<SmolStr>,
+    /// Tells this breaker from an evicted one that had its key.
+    pub(super) serial: u32,
     /// The keyed breakers under this name. They have none themselves.
     pub(crate) keys: Option<Box<Keys>>,
     /// Lets a call that only borrows its breaker keep it for a wait or a stream.
@@ -59,7 +71,8 @@ impl Core {
     /// A breaker for `key` under this one's name.
     pub(crate) fn child(&self, key: Option<SmolStr>, settings: Arc<Settings>) -> Arc<Self> {
         let (family, clock) = (Arc::clone(&self.family), self.clock.clone());
-        Arc::new_cyclic(|this| Self { key, ..Self::new(this, family, clock, settings) })
+        let serial = family.keys_made.fetch_add(1, Relaxed);
+        Arc::new_cyclic(|this| Self { key, serial, ..Self::new(this, family, clock, settings) })
     }
 
     fn new(this: &Weak<Self>, family: Arc<Family>, clock: Clock, settings: Arc<Settings>) -> Self {
@@ -75,6 +88,7 @@ impl Core {
             clock,
             family,
             key: None,
+            serial: 0,
             keys: None,
             this: this.clone(),
             changed: Event::new(),

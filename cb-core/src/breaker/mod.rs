@@ -6,10 +6,12 @@
 
 mod admit;
 mod clock;
+mod condition;
 mod control;
 mod core;
 mod counters;
 mod handle;
+mod latencies;
 mod listeners;
 mod locked;
 #[cfg(cb_loom)]
@@ -27,8 +29,10 @@ mod totals;
 
 pub(crate) use admit::{AttemptKind, CircuitRefusal};
 pub(crate) use clock::Clock;
+pub use condition::{Condition, KeyCounts};
 pub use handle::Breaker;
 pub(crate) use handle::CoreRef;
+pub use latencies::Latencies;
 pub(crate) use listeners::Listeners;
 pub use listeners::{Subscription, Transition};
 pub(crate) use record::{Ending, Withheld};

@@ -73,6 +73,7 @@ impl Core {
             return Some(ticket);
         }
         let kept = self.update(|locked, now| {
+            self.time(ticket, now);
             let kept = locked.hand_over(ticket, now);
             self.publish_latency(locked);
             kept
@@ -90,6 +91,9 @@ impl Core {
             if ticket.weight > 0 {
                 locked.last_call = now.get();
                 self.publish_latency(locked);
+                if !matches!(ending, Ending::Cancelled | Ending::Unused) {
+                    self.time(ticket, now);
+                }
             }
             if ending == Ending::Finished(Outcome::Success) {
                 self.prepare_thread(locked);
@@ -100,6 +104,12 @@ impl Core {
             self.wake_waiters();
         }
         taken
+    }
+
+    fn time(&self, ticket: Ticket, now: &impl Now) {
+        if let Some(time) = ticket.age(now) {
+            self.family.latencies.add(time, ticket.weight);
+        }
     }
 
     fn publish_latency(&self, locked: &Locked) {

@@ -2,6 +2,8 @@ use std::ops::AddAssign;
 use std::time::{Duration, Instant};
 
 use super::clock::instant;
+use super::condition::KeyCounts;
+use super::latencies::Latencies;
 use super::locked::Locked;
 use super::totals::Totals;
 use super::{Core, Counter};
@@ -55,6 +57,8 @@ pub struct Snapshot {
     pub retries_denied: u64,
     /// Attempts that were started beside a slow one.
     pub hedges: u64,
+    /// How long attempts took. A key's count for its name, and its own histogram is empty.
+    pub latencies: Latencies,
     /// Failures since the last success.
     pub consecutive_failures: u64,
     /// The window's share of failures, in percent. `None` below `min_calls` or with no rate rule.
@@ -92,6 +96,8 @@ pub struct Snapshot {
     pub keys: u64,
     /// Those of `keys` whose circuit is not closed.
     pub open_keys: u64,
+    /// What is the matter with the keys.
+    pub key_counts: KeyCounts,
     /// Calls that passed with no breaker of their own, because `max_keys` left no room.
     pub unprotected: u64,
     /// Whether the circuit is shared with other processes, and in touch with them.
@@ -100,6 +106,8 @@ pub struct Snapshot {
     pub settings: Settings,
     /// When this snapshot was taken, on the same clock as its other instants.
     pub taken_at: Instant,
+    /// Tells this breaker from an evicted one that had its key.
+    pub(crate) serial: u32,
 }
 
 impl Snapshot {
@@ -132,6 +140,7 @@ struct Keyed {
     queued: u64,
     keys: u64,
     open_keys: u64,
+    counts: KeyCounts,
     unprotected: u64,
 }
 
@@ -148,6 +157,8 @@ impl Core {
     pub(super) fn snapshot(&self) -> Snapshot {
         let keyed = self.keyed();
         let (name, key) = (self.family.name.to_string(), self.key.as_deref().map(str::to_owned));
+        let latencies =
+            self.keys.as_ref().map(|_| self.family.latencies.read()).unwrap_or_default();
         let queued = keyed.queued + self.limits.queued();
         self.update(|locked, now| {
             let mut sums = self.sums(locked);
@@ -178,6 +189,7 @@ impl Core {
                 timeouts: totals[Counter::Timeouts],
                 slow: totals[Counter::Slow],
                 retries: totals[Counter::Retries],
+                latencies,
                 consecutive_failures: circuit.streak(),
                 failure_rate: circuit.failure_rate(),
                 retry_after,
@@ -197,10 +209,12 @@ impl Core {
                 queued,
                 keys: keyed.keys,
                 open_keys: keyed.open_keys,
+                key_counts: keyed.counts,
                 unprotected: keyed.unprotected,
                 sharing: locked.link.as_ref().map_or(Sharing::Local, |link| link.sharing()),
                 settings: circuit.settings().clone(),
                 taken_at: instant(now),
+                serial: self.serial,
             }
         })
     }
@@ -213,9 +227,10 @@ impl Core {
         let mut changed = Vec::new();
         keys.for_each(|_, member| {
             keyed.keys += 1;
-            member.update_quietly(|locked, _| {
+            member.update_quietly(|locked, now| {
                 keyed.sums += member.sums(locked);
                 keyed.open_keys += u64::from(locked.circuit.state() != State::Closed);
+                keyed.counts.add(locked, now);
                 if locked.circuit.has_unannounced() {
                     changed.push(std::sync::Arc::clone(member));
                 }

@@ -2,18 +2,24 @@
 
 #[cfg(feature = "metrics")]
 mod facade;
+#[cfg(any(feature = "metrics", feature = "opentelemetry"))]
+mod flat;
+#[cfg(feature = "opentelemetry")]
+mod opentelemetry;
 #[cfg(feature = "prometheus")]
 mod prometheus;
 mod series;
 
-use series::{Kind, PER_CIRCUIT, PER_NAME, Sample, Series};
+#[cfg(feature = "metrics")]
+pub(crate) use facade::Recorded;
+use series::{PER_CIRCUIT, PER_NAME, Sample, Series};
 
 use crate::{Breaker, Registry, Snapshot};
 
-/// A registry's series. Needs the `prometheus` or the `metrics` feature.
+/// A registry's series. Needs the `prometheus`, `opentelemetry` or `metrics` feature.
 ///
-/// With `prometheus`, it renders itself and is a prometheus-client `Collector`. With `metrics`, it
-/// records to that facade.
+/// With `prometheus`, it renders itself and is a prometheus-client `Collector`. With
+/// `opentelemetry` a meter observes it, and with `metrics` it records to that facade.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Metrics {
@@ -32,10 +38,16 @@ impl Metrics {
     /// Adds series for each key, named `circuit_breaker_key_*` so that no sum counts a call twice.
     ///
     /// # Cardinality
-    /// That is 26 series for each key, and a name may have 10,000 keys.
+    /// That is 37 series for each key, and a name may have 10,000 keys.
     pub fn per_key(mut self) -> Self {
         self.per_key = true;
         self
+    }
+
+    fn families(&self) -> impl Iterator<Item = Family> {
+        let names = PER_CIRCUIT.iter().chain(PER_NAME).map(|series| (series, false));
+        let keys = PER_CIRCUIT.iter().filter(|_| self.per_key).map(|series| (series, true));
+        names.chain(keys).map(|(series, is_per_key)| Family { series, is_per_key })
     }
 
     /// Copies out all that an export needs, so that no lock is held while it is written.
@@ -55,42 +67,39 @@ struct Reading {
     keys: Vec<Snapshot>,
 }
 
-impl Reading {
-    fn families(&self) -> impl Iterator<Item = Family<'_>> {
-        let names =
-            PER_CIRCUIT.iter().chain(PER_NAME).map(|series| Family::new("", series, &self.names));
-        let keys = PER_CIRCUIT.iter().map(|series| Family::new("key_", series, &self.keys));
-        names.chain(keys).filter(|family| !family.snapshots.is_empty())
-    }
-}
-
-/// One metric, for many breakers.
-struct Family<'a> {
-    /// Without a counter's `_total`.
-    name: String,
+/// One metric, for every name or for every key.
+#[derive(Clone, Copy)]
+struct Family {
     series: &'static Series,
-    snapshots: &'a [Snapshot],
+    is_per_key: bool,
 }
 
-impl<'a> Family<'a> {
-    fn new(infix: &str, series: &'static Series, snapshots: &'a [Snapshot]) -> Self {
-        Self { name: format!("circuit_breaker_{infix}{}", series.name), series, snapshots }
+impl Family {
+    /// Without a counter's `_total`.
+    fn name(self) -> String {
+        let infix = if self.is_per_key { "key_" } else { "" };
+        format!("circuit_breaker_{infix}{}", self.series.name)
+    }
+
+    fn snapshots(self, reading: &Reading) -> &[Snapshot] {
+        if self.is_per_key { &reading.keys } else { &reading.names }
     }
 
     /// Calls `visit` with the labels and value of each sample, until it fails.
     fn samples<E>(
-        &self,
-        mut visit: impl FnMut(&[(&'static str, &str)], Sample) -> Result<(), E>,
+        self,
+        reading: &Reading,
+        mut visit: impl FnMut(&Snapshot, &[(&'static str, &str)], Sample<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         let (mut labels, mut result) = (Vec::new(), Ok(()));
-        for snapshot in self.snapshots {
+        for snapshot in self.snapshots(reading) {
             (self.series.read)(snapshot, &mut |own, sample| {
                 labels.clear();
                 labels.push(("name", snapshot.name.as_str()));
                 labels.extend(snapshot.key.as_deref().map(|key| ("key", key)));
                 labels.extend_from_slice(own);
                 if result.is_ok() {
-                    result = visit(&labels, sample);
+                    result = visit(snapshot, &labels, sample);
                 }
             });
         }

@@ -4,8 +4,9 @@ use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, prometheus_text};
 use prometheus_client::metrics::MetricType;
 
-use super::{Kind, Metrics, Sample};
-use crate::Registry;
+use super::Metrics;
+use super::series::{Kind, Sample};
+use crate::{Latencies, Registry};
 
 impl Registry {
     /// Every breaker's series in Prometheus's text format. Needs the `prometheus` feature.
@@ -42,14 +43,16 @@ impl Metrics {
 
 impl Collector for Metrics {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        for family in self.read().families() {
+        let reading = self.read();
+        for family in self.families().filter(|family| !family.snapshots(&reading).is_empty()) {
             let kind = match family.series.kind {
                 Kind::Counter => MetricType::Counter,
                 Kind::Gauge => MetricType::Gauge,
+                Kind::Histogram => MetricType::Histogram,
             };
-            let mut encoder =
-                encoder.encode_descriptor(&family.name, family.series.help, None, kind)?;
-            family.samples(|labels, sample| {
+            let name = family.name();
+            let mut encoder = encoder.encode_descriptor(&name, family.series.help, None, kind)?;
+            family.samples(&reading, |_, labels, sample| {
                 let mut encoder = encoder.encode_family(&labels)?;
                 match sample {
                     Sample::Total(total) => {
@@ -57,9 +60,21 @@ impl Collector for Metrics {
                     }
                     Sample::Level(level) => encoder.encode_gauge(&level),
                     Sample::Real(real) => encoder.encode_gauge(&real),
+                    Sample::Times(times) => {
+                        let (sum, count) = (times.sum().as_secs_f64(), times.count());
+                        encoder.encode_histogram::<NoLabelSet>(sum, count, &buckets(times), None)
+                    }
                 }
             })?;
         }
         Ok(())
     }
+}
+
+/// The calls of each bucket alone, which the encoders add up again.
+fn buckets(times: &Latencies) -> Vec<(f64, u64)> {
+    let bounded = times.buckets().map(|(bound, calls)| (bound.as_secs_f64(), calls));
+    let mut below = 0;
+    let alone = |(bound, calls)| (bound, calls - std::mem::replace(&mut below, calls));
+    bounded.chain([(f64::INFINITY, times.count())]).map(alone).collect()
 }

@@ -1,25 +1,27 @@
-//! Every series, written once for both exporters.
+//! Every series, written once for every exporter.
 
-use Sample::{Level, Real, Total};
+use Sample::{Level, Real, Times, Total};
 
-use crate::{Mode, Sharing, Snapshot, State};
+use crate::{Latencies, Mode, Sharing, Snapshot, State};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     Counter,
     Gauge,
+    Histogram,
 }
 
-/// A counter's samples are all `Total`s, and a gauge's never are.
+/// A counter's samples are all `Total`s, a histogram's are `Times`, and a gauge's are neither.
 #[derive(Clone, Copy)]
-pub(super) enum Sample {
+pub(super) enum Sample<'a> {
     Total(u64),
     Level(u64),
     Real(f64),
+    Times(&'a Latencies),
 }
 
 /// Takes a sample, with its labels other than `name` and `key`.
-type Emit<'a> = &'a mut dyn FnMut(&[(&'static str, &'static str)], Sample);
+type Emit<'a> = &'a mut dyn FnMut(&[(&'static str, &'static str)], Sample<'_>);
 type Read = fn(&Snapshot, Emit<'_>);
 
 pub(super) struct Series {
@@ -64,6 +66,18 @@ pub(super) const PER_CIRCUIT: &[Series] = &[
         emit(&[("result", "ignored")], Total(snapshot.ignored));
         emit(&[("result", "cancelled")], Total(snapshot.cancelled));
     }),
+    counter("rejections", "Rejected attempts, by what refused them.", |snapshot, emit| {
+        let by_circuit = snapshot.rejected - snapshot.saturated - snapshot.rate_limited;
+        emit(&[("cause", "circuit")], Total(by_circuit));
+        emit(&[("cause", "bulkhead")], Total(snapshot.saturated));
+        emit(&[("cause", "rate_limit")], Total(snapshot.rate_limited));
+    }),
+    counter("would_reject", "Attempts that ran only because of shadow.", |snapshot, emit| {
+        emit(&[], Total(snapshot.would_reject));
+    }),
+    gauge("shadow", "1 if the breaker decides but does not enforce.", |snapshot, emit| {
+        emit(&[], Level(snapshot.settings.shadow.into()));
+    }),
     counter("state_transitions", "Changes of state.", |snapshot, emit| {
         for from in State::ALL {
             for to in State::ALL.into_iter().filter(|&to| to != from) {
@@ -83,6 +97,24 @@ pub(super) const PER_CIRCUIT: &[Series] = &[
     }),
     counter("retries", "Attempts after the first of a call.", |snapshot, emit| {
         emit(&[], Total(snapshot.retries));
+    }),
+    counter("retries_denied", "Retries and hedges that the budget refused.", |snapshot, emit| {
+        emit(&[], Total(snapshot.retries_denied));
+    }),
+    counter("hedges", "Attempts started beside a slow one.", |snapshot, emit| {
+        emit(&[], Total(snapshot.hedges));
+    }),
+    gauge("usual_latency_seconds", "The learned time of a call, or 0.", |snapshot, emit| {
+        emit(&[], Real(snapshot.usual_latency.unwrap_or_default().as_secs_f64()));
+    }),
+    gauge("usual_failure_ratio", "The learned share of failures, or 0.", |snapshot, emit| {
+        emit(&[], Real(snapshot.usual_failure_rate.unwrap_or_default() / 100.0));
+    }),
+    gauge("admitted_ratio", "The share of calls that the circuit admits.", |snapshot, emit| {
+        emit(&[], Real(snapshot.admitted_share));
+    }),
+    gauge("throttled", "1 if the dependency is given part of the load.", |snapshot, emit| {
+        emit(&[], Level(snapshot.throttled.into()));
     }),
     gauge(
         "failure_ratio",
@@ -111,6 +143,12 @@ pub(super) const PER_CIRCUIT: &[Series] = &[
 
 /// For a name alone.
 pub(super) const PER_NAME: &[Series] = &[
+    Series {
+        name: "latency_seconds",
+        help: "The time that attempts took, estimated from a sample under load.",
+        kind: Kind::Histogram,
+        read: |snapshot, emit| emit(&[], Times(&snapshot.latencies)),
+    },
     gauge("shared", "1 if the circuit is shared with other processes.", |snapshot, emit| {
         emit(&[], Level((snapshot.sharing != Sharing::Local).into()));
     }),
@@ -126,6 +164,16 @@ pub(super) const PER_NAME: &[Series] = &[
     }),
     gauge("open_keys", "Keys whose circuit is open or half-open.", |snapshot, emit| {
         emit(&[], Level(snapshot.open_keys));
+    }),
+    gauge("troubled_keys", "Keys, by what is the matter with them.", |snapshot, emit| {
+        let keys = &snapshot.key_counts;
+        emit(&[("condition", "outage")], Level(keys.outage));
+        emit(&[("condition", "throttled")], Level(keys.throttled));
+        emit(&[("condition", "idle")], Level(keys.idle));
+        emit(&[("condition", "shadow")], Level(keys.shadow));
+        emit(&[("condition", "failing")], Level(keys.failing));
+        emit(&[("condition", "forced_open")], Level(keys.forced_open));
+        emit(&[("condition", "forced_closed")], Level(keys.forced_closed));
     }),
     counter(
         "unprotected_calls",

@@ -36,7 +36,7 @@ impl Builder {
     /// The name or a value is out of range, or a value does not fit another.
     pub fn build(self) -> Result<Breaker, ConfigError> {
         let (name, stated) = self.finish()?;
-        let family = Family { name: name.into(), listeners: Arc::default() };
+        let family = Family::new(&name, Arc::default());
         Ok(Breaker::counted(Core::root(family, clock(), stated.settings(&Stated::NONE))))
     }
 

@@ -59,6 +59,8 @@ struct Inner {
     listeners: Arc<Listeners>,
     clock: Clock,
     refused: Mutex<Option<RefusedOverrides>>,
+    #[cfg(feature = "metrics")]
+    recorded: crate::metrics::Recorded,
     /// Whether this is the process's registry, whose breakers are never freed.
     permanent: bool,
 }
@@ -82,6 +84,8 @@ impl Registry {
             listeners: Arc::default(),
             clock,
             refused: Mutex::default(),
+            #[cfg(feature = "metrics")]
+            recorded: crate::metrics::Recorded::default(),
             permanent,
         }));
         registry.declare_linked_sites();
@@ -136,8 +140,13 @@ impl Registry {
         self.0.listeners.subscribe((None, None), Arc::new(listener))
     }
 
+    #[cfg(feature = "metrics")]
+    pub(crate) fn recorded(&self) -> &crate::metrics::Recorded {
+        &self.0.recorded
+    }
+
     fn new_breaker(&self, name: &str) -> Breaker {
-        let family = Family { name: name.into(), listeners: Arc::clone(&self.0.listeners) };
+        let family = Family::new(name, Arc::clone(&self.0.listeners));
         let core = Core::root(family, self.0.clock.clone(), Settings::default());
         if self.0.permanent { Breaker::permanent(core) } else { Breaker::counted(core) }
     }

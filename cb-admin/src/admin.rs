@@ -7,11 +7,15 @@ use axum::response::Response;
 use axum::routing::{get, post};
 use cb_core::{Breaker, Metrics, Registry, registry};
 
+use crate::concern::Assessed;
 use crate::control::Token;
+use crate::outages::Outages;
 use crate::problem::Problem;
+use crate::receipts::Receipts;
 use crate::traffic::Traffic;
 use crate::transitions::Transitions;
-use crate::{api, control, health, page};
+use crate::view::BreakerView;
+use crate::{api, control, health, page, receipts};
 
 /// Builds the router. By default it is read-only, and no breaker is critical.
 #[derive(Debug)]
@@ -55,7 +59,7 @@ impl Admin {
         self
     }
 
-    /// Makes `/health` answer 503 while this breaker is open, or all of its keys are.
+    /// Makes `/health` answer 503 while this breaker is in an outage, or all of its keys are.
     pub fn critical(mut self, name: impl Into<String>) -> Self {
         self.critical.push(name.into());
         self
@@ -67,7 +71,7 @@ impl Admin {
         self
     }
 
-    /// Makes the router. From now until it is dropped, it keeps recent transitions, and one thread
+    /// Makes the router. From now until it is dropped, it keeps recent outages, and one thread
     /// samples traffic for the dashboard's charts.
     ///
     /// # Errors
@@ -86,13 +90,22 @@ impl Admin {
             .route("/health", get(health::health))
             .route("/api/breakers", get(api::breakers))
             .route("/api/breaker", get(api::breaker))
+            .route("/api/outages", get(api::outages))
+            .route("/api/command", get(receipts::command))
             .route("/api/transitions", get(api::transitions));
         if token.is_some() {
             router = router.route("/api/control", post(control::control));
         }
-        let transitions = Transitions::follow(&registry);
-        let traffic = Traffic::sample(registry.clone()).map_err(SetupError::Thread)?;
-        let context = Context { registry, metrics, token, critical, transitions, traffic };
+        let context = Context {
+            transitions: Transitions::follow(&registry),
+            outages: Outages::follow(registry.clone()),
+            traffic: Traffic::sample(registry.clone()).map_err(SetupError::Thread)?,
+            receipts: Receipts::default(),
+            registry,
+            metrics,
+            token,
+            critical,
+        };
         Ok(router.layer(map_response(live_and_typed)).with_state(Arc::new(context)))
     }
 }
@@ -118,7 +131,9 @@ pub(crate) struct Context {
     pub(crate) token: Option<Token>,
     pub(crate) critical: Vec<String>,
     pub(crate) transitions: Transitions,
+    pub(crate) outages: Outages,
     pub(crate) traffic: Traffic,
+    pub(crate) receipts: Receipts,
 }
 
 impl Context {
@@ -128,6 +143,23 @@ impl Context {
         work: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
         tokio::task::spawn_blocking(move || work(&self)).await?
+    }
+
+    pub(crate) fn assess(&self, breaker: &Breaker) -> Assessed {
+        let snapshot = breaker.snapshot();
+        let recent = snapshot.key.is_none().then(|| self.traffic.recent(&snapshot));
+        Assessed::new(snapshot, recent)
+    }
+
+    /// Shows `assessed`, which is `breaker` or one of its keys.
+    pub(crate) fn view(&self, breaker: &Breaker, assessed: Assessed) -> BreakerView {
+        let worst_key = assessed.concerns.iter().any(|it| it.is_about_keys()).then(|| {
+            let keys = breaker.keyed_breakers().map(|key| self.assess(&key));
+            keys.min_by_key(Assessed::rank)?.snapshot.key
+        });
+        let is_critical = self.critical.contains(&assessed.snapshot.name);
+        let is_name = assessed.snapshot.key.is_none();
+        BreakerView::new(assessed, is_critical && is_name, worst_key.flatten())
     }
 
     /// Looks a breaker up. It never makes a key.

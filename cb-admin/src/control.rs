@@ -58,6 +58,8 @@ struct Command {
     name: String,
     key: Option<String>,
     action: Action,
+    /// The sender's own name for this command, to ask after it by.
+    id: Option<String>,
 }
 
 pub(crate) async fn control(
@@ -73,9 +75,13 @@ pub(crate) async fn control(
     // The log is written with the change, which goes ahead even if the client hangs up.
     let work = move |context: &Context| {
         let result = steer(context, &command);
-        let Command { name, key, action } = command;
+        let Command { name, key, action, id } = command;
+        let key = key.as_deref().map(cb_core::__private::without_credentials);
+        if let Some(id) = id {
+            context.receipts.keep(id, &result);
+        }
         let error = result.as_ref().err().map(|problem| problem.message.as_str());
-        tracing::warn!(target: "cb_admin", name, key, ?action, peer, error, "control used");
+        tracing::warn!(target: "cb_admin", name, key = key.as_deref(), ?action, peer, error, "control used");
         result.map(Json)
     };
     context.run(work).await
@@ -91,5 +97,5 @@ fn steer(context: &Context, command: &Command) -> Result<BreakerView, Problem> {
         Action::Reset => breaker.reset_confirmed(),
     }
     .map_err(Problem::unconfirmed)?;
-    Ok(BreakerView::new(breaker.snapshot()))
+    Ok(context.view(&breaker, context.assess(&breaker)))
 }

@@ -14,6 +14,7 @@ pub(crate) struct Problem {
 
 impl Problem {
     pub(crate) fn unknown(kind: &str, name: &str) -> Self {
+        let name = cb_core::__private::without_credentials(name);
         Self { status: StatusCode::NOT_FOUND, message: format!("there is no {kind} `{name}`") }
     }
 

@@ -3,53 +3,93 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{io, thread};
 
 use cb_core::{Breaker, Registry, Snapshot};
+use serde::Serialize;
+
+use crate::lock;
 
 pub(crate) const STEP: Duration = Duration::from_secs(2);
 const STEPS: usize = 60;
+/// The steps that count as recent.
+const RECENT_STEPS: usize = 15;
 
-/// Successes, failures and rejections.
-pub(crate) type Step = [u64; 3];
-
-#[derive(Default)]
-struct History {
-    totals: Step,
-    /// Oldest first.
-    steps: VecDeque<Step>,
+/// What happened to the calls of a stretch of time. A name's totals are the stretch since it began.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub(crate) struct Recent {
+    pub(crate) seconds: u64,
+    pub(crate) successes: u64,
+    pub(crate) failures: u64,
+    pub(crate) rejected: u64,
+    /// Those of `rejected` that the bulkhead refused.
+    pub(crate) bulkhead: u64,
+    /// Those of `rejected` that the rate limit refused.
+    pub(crate) rate_limit: u64,
+    pub(crate) would_reject: u64,
+    pub(crate) unprotected: u64,
 }
 
-#[derive(Default)]
-struct Histories(HashMap<String, History>);
+impl Recent {
+    fn totals(snapshot: &Snapshot) -> Self {
+        Self {
+            seconds: 0,
+            successes: snapshot.successes,
+            failures: snapshot.failures,
+            rejected: snapshot.rejected,
+            bulkhead: snapshot.saturated,
+            rate_limit: snapshot.rate_limited,
+            would_reject: snapshot.would_reject,
+            unprotected: snapshot.unprotected,
+        }
+    }
+
+    /// A reader's snapshot can be older than the latest sample, so no difference goes below zero.
+    fn since(&self, before: &Self, steps: usize) -> Self {
+        let grown = |total: fn(&Self) -> u64| total(self).saturating_sub(total(before));
+        Self {
+            seconds: STEP.as_secs() * steps as u64,
+            successes: grown(|totals| totals.successes),
+            failures: grown(|totals| totals.failures),
+            rejected: grown(|totals| totals.rejected),
+            bulkhead: grown(|totals| totals.bulkhead),
+            rate_limit: grown(|totals| totals.rate_limit),
+            would_reject: grown(|totals| totals.would_reject),
+            unprotected: grown(|totals| totals.unprotected),
+        }
+    }
+}
+
+/// Each name's totals at the end of each step, oldest first.
+struct Histories(HashMap<String, VecDeque<Recent>>);
 
 impl Histories {
     /// Counts from the totals of `snapshots`, so that earlier calls do not fill the first step.
     fn starting_at(snapshots: Vec<Snapshot>) -> Self {
         let start = |snapshot: Snapshot| {
-            let history = History { totals: totals(&snapshot), ..History::default() };
-            (snapshot.name, history)
+            let totals = Recent::totals(&snapshot);
+            (snapshot.name, [totals].into())
         };
         Self(snapshots.into_iter().map(start).collect())
     }
 
     fn add(&mut self, snapshots: Vec<Snapshot>) {
         for snapshot in snapshots {
-            let now = totals(&snapshot);
-            let history = self.0.entry(snapshot.name).or_default();
-            let before = std::mem::replace(&mut history.totals, now);
-            if history.steps.len() == STEPS {
-                history.steps.pop_front();
+            let totals = Recent::totals(&snapshot);
+            let history = self.0.entry(snapshot.name).or_insert_with(|| [Recent::default()].into());
+            if history.len() > STEPS {
+                history.pop_front();
             }
-            history.steps.push_back(std::array::from_fn(|index| now[index] - before[index]));
+            history.push_back(totals);
         }
     }
-}
 
-fn totals(snapshot: &Snapshot) -> Step {
-    [snapshot.successes, snapshot.failures, snapshot.rejected]
+    fn steps(&self, name: &str) -> Vec<Recent> {
+        let totals = || self.0.get(name).into_iter().flatten();
+        totals().zip(totals().skip(1)).map(|(before, after)| after.since(before, 1)).collect()
+    }
 }
 
 pub(crate) struct Traffic {
@@ -69,19 +109,23 @@ impl Traffic {
             while stopped.recv_timeout(STEP) == Err(RecvTimeoutError::Timeout) {
                 // Listeners may run in a snapshot, so it is taken before the lock.
                 let snapshots = snapshots();
-                shared.lock().unwrap_or_else(PoisonError::into_inner).add(snapshots);
+                lock(&shared).add(snapshots);
             }
         })?;
         Ok(Self { histories, _running: running })
     }
 
-    pub(crate) fn of(&self, name: &str) -> Vec<Step> {
-        let histories = self.histories.lock().unwrap_or_else(PoisonError::into_inner);
-        histories
-            .0
-            .get(name)
-            .map(|history| history.steps.iter().copied().collect())
-            .unwrap_or_default()
+    /// The calls of each step, oldest first.
+    pub(crate) fn steps(&self, name: &str) -> Vec<Recent> {
+        lock(&self.histories).steps(name)
+    }
+
+    /// The calls of the last half minute, up to `snapshot`.
+    pub(crate) fn recent(&self, snapshot: &Snapshot) -> Recent {
+        let histories = lock(&self.histories);
+        let history = histories.0.get(&snapshot.name);
+        let before = history.and_then(|totals| totals.iter().rev().take(RECENT_STEPS).next_back());
+        Recent::totals(snapshot).since(&before.copied().unwrap_or_default(), RECENT_STEPS)
     }
 }
 
@@ -98,10 +142,10 @@ mod tests {
         for calls in 1..=70 {
             succeed(calls);
             histories.add(vec![db.snapshot()]);
-            let steps = &histories.0["db"].steps;
+            let steps = histories.steps("db");
             assert_eq!(
-                (steps[0], steps[steps.len() - 1]),
-                ([calls.max(60) - 59, 0, 0], [calls, 0, 0])
+                (steps[0].successes, steps[steps.len() - 1].successes),
+                (calls.max(60) - 59, calls)
             );
         }
     }

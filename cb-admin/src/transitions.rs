@@ -1,11 +1,13 @@
 //! The latest changes of state.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::SystemTime;
+use std::sync::{Arc, Mutex};
 
 use cb_core::{Registry, Subscription, Transition};
 use serde::Serialize;
+
+use crate::lock;
+use crate::view::timestamp;
 
 const KEPT: usize = 1000;
 
@@ -22,14 +24,13 @@ pub(crate) struct TransitionView {
 
 impl TransitionView {
     fn new(transition: &Transition) -> Self {
-        let at = SystemTime::now() - transition.at.elapsed();
         Self {
             name: transition.name.clone(),
             key: transition.key.clone(),
             from: transition.from.as_str(),
             to: transition.to.as_str(),
             reason: transition.reason.as_str(),
-            at: humantime::format_rfc3339_millis(at).to_string(),
+            at: timestamp(transition.at),
         }
     }
 }
@@ -46,7 +47,7 @@ impl Transitions {
         let shared = Arc::clone(&kept);
         let subscription = registry.subscribe(move |transition| {
             let view = TransitionView::new(transition);
-            let mut kept = shared.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut kept = lock(&shared);
             kept.truncate(KEPT - 1);
             kept.push_front(view);
         });
@@ -54,8 +55,8 @@ impl Transitions {
     }
 
     pub(crate) fn latest(&self, name: Option<&str>, limit: usize) -> Vec<TransitionView> {
-        let kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
-        kept.iter()
+        lock(&self.kept)
+            .iter()
             .filter(|view| name.is_none_or(|name| view.name == name))
             .take(limit)
             .cloned()

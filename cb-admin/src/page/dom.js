@@ -2,7 +2,9 @@
 
 const SVG_TAGS = new Set(["svg", "path", "title"]);
 
-/** `h("td.name", {title}, ...children)`. Children that are null or false are left out. */
+const $ = (id) => document.getElementById(id);
+
+/** `h("td.name", {title}, ...children)`. Children that are null, false or empty are left out. */
 function h(selector, attributes, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = SVG_TAGS.has(tag)
@@ -16,7 +18,7 @@ function h(selector, attributes, ...children) {
   return element;
 }
 
-const present = (children) => children.flat().filter((child) => child != null && child !== false);
+const present = (children) => children.flat().filter((child) => child != null && child !== false && child !== "");
 
 /**
  * Makes `parent` hold `children`, changing only what differs, so that focus, a selection and a

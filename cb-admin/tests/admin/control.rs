@@ -4,7 +4,7 @@ use cb_core::{Mode, State};
 use reqwest::Response;
 use serde_json::{Value, json};
 
-use crate::{Server, TOKEN, register, trip};
+use crate::{Server, TOKEN, register, share_with_no_server, trip};
 
 impl Server {
     async fn post(&self, authorization: Option<&str>, command: Value) -> Response {
@@ -111,9 +111,7 @@ async fn key_is_steered_alone_and_a_mistake_steers_nothing() {
 async fn a_shared_breaker_shows_as_such_and_an_unconfirmed_action_fails_visibly() {
     let _sandbox = sandbox();
     let db = register("db");
-    let nowhere = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let _guard =
-        cb_redis::Config::new(format!("redis://{nowhere}"), "shop").share("db").start().unwrap();
+    let _guard = share_with_no_server("db");
     let server = Server::start(Admin::new().token(TOKEN)).await;
     assert_eq!(server.json("/api/breaker?name=db").await["breaker"]["sharing"], "cut_off");
     let metrics = server.get("/metrics").await.text().await.unwrap();
@@ -124,4 +122,19 @@ async fn a_shared_breaker_shows_as_such_and_an_unconfirmed_action_fails_visibly(
     assert_eq!(refused.status(), 503);
     assert!(refused.text().await.unwrap().contains("not confirmed"));
     assert_eq!(db.state(), State::Closed);
+}
+
+#[tokio::test]
+async fn command_can_be_asked_after_by_its_id() {
+    let _sandbox = sandbox();
+    register("db");
+    let server = Server::start(Admin::new().token(TOKEN)).await;
+    server.steer(json!({"id": "a", "name": "db", "action": "force_open"})).await;
+    server.steer(json!({"id": "b", "name": "db", "key": "x://u:secret@h", "action": "auto"})).await;
+    assert_eq!(server.json("/api/command?id=a").await["breaker"]["mode"], "forced_open");
+    assert_eq!(
+        server.json("/api/command?id=b").await,
+        json!({"status": 404, "breaker": null, "error": "there is no key `x://***@h`"})
+    );
+    assert_eq!(server.json("/api/command?id=c").await["status"], Value::Null);
 }

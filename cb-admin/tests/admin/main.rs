@@ -2,9 +2,8 @@
 
 #[cfg(unix)]
 mod browser;
-#[cfg(unix)]
-mod chromium;
 mod control;
+mod health;
 mod reading;
 
 use std::net::SocketAddr;
@@ -59,6 +58,12 @@ const HOUR: std::time::Duration = std::time::Duration::from_secs(3600);
 
 fn trip(breaker: &Breaker) {
     breaker.try_acquire().unwrap().record(Outcome::Failure);
+}
+
+/// Shares `name` through a Redis that is not there.
+fn share_with_no_server(name: &str) -> cb_redis::Guard {
+    let nowhere = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    cb_redis::Config::new(format!("redis://{nowhere}"), "shop").share(name).start().unwrap()
 }
 
 #[cb_core::circuit_breaker(name = "payments", threshold = 1, cooldown = "1h", retries = 2)]

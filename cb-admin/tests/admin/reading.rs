@@ -1,9 +1,9 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use axum::Router;
-use cb_admin::{Admin, SetupError};
+use cb_admin::Admin;
 use cb_core::testing::sandbox;
-use cb_core::{Mode, Overrides, registry};
+use cb_core::{Breaker, Mode, Outcome, Overrides, registry};
 use reqwest::Url;
 use serde_json::{Value, json};
 
@@ -45,8 +45,7 @@ async fn list_puts_unhealthy_first_and_filters() {
         column(&list["breakers"], "name"),
         ["d-Open", "c-keyed", "b-forced", "a-fine", "payments"]
     );
-    let counts =
-        json!({"total": 5, "open": 1, "half_open": 0, "closed": 4, "forced": 1, "open_keys": 1});
+    let counts = json!({"total": 5, "open": 1, "half_open": 0, "closed": 4, "shadow": 0, "forced": 1, "open_keys": 1, "forced_keys": 0});
     assert_eq!(list["counts"], counts);
     assert_eq!(list["breakers"][0]["last_trip"], "consecutive_failures");
     assert!(
@@ -125,50 +124,64 @@ async fn traffic_is_sampled_before_anyone_looks() {
     }
 }
 
-async fn health(server: &Server) -> (u16, Value) {
-    let response = server.get("/health").await;
-    (response.status().as_u16(), response.json::<Value>().await.unwrap()["status"].take())
-}
-
 #[tokio::test]
-async fn health_fails_only_while_a_critical_circuit_is_open() {
+async fn outages_are_one_entry_each_and_those_that_go_on_come_first() {
     let sandbox = sandbox();
-    let (db, mail) = (register("db"), register("mail"));
-    let server = Server::start(Admin::new().critical("db")).await;
-    assert_eq!(health(&server).await, (200, json!("ok")));
-    trip(&mail);
-    assert_eq!(health(&server).await, (200, json!("degraded")));
-    trip(&db);
-    assert_eq!(health(&server).await, (503, json!("down")));
-    sandbox.advance(HOUR);
+    let (early, db) = (register("early"), register("db"));
+    trip(&early);
+    let server = Server::start(Admin::new()).await;
+    for _ in 0..3 {
+        trip(&db);
+        sandbox.advance(HOUR);
+    }
+    db.reset();
+    let _keys = ["eu", "us"].map(|key| db.keyed(key));
+    db.set_mode(Mode::ForcedOpen);
+
+    let outages = server.json("/api/outages").await;
+    assert_eq!(column(&outages, "name"), ["db", "early", "db"]);
+    assert_eq!(column(&outages, "reason")[..2], ["mode_changed", "consecutive_failures"]);
     assert_eq!(
-        health(&server).await,
-        (200, json!("degraded")),
-        "half-open needs traffic to recover"
+        [&outages[2]["failed_probes"], &outages[2]["ended_by"]],
+        [&json!(2), &json!("reset")]
     );
+    for outage in [&outages[1], &outages[2]] {
+        assert!((10_800.0..10_860.0).contains(&outage["seconds"].as_f64().unwrap()), "{outage}");
+    }
 }
 
 #[tokio::test]
-async fn critical_keyed_name_is_down_only_when_every_key_is_open() {
+async fn relapse_is_part_of_its_outage_and_an_evicted_key_ends_one() {
     let sandbox = sandbox();
-    let shards = register("shards");
-    let server = Server::start(Admin::new().critical("shards")).await;
-    let (a, b) = (shards.keyed("a"), shards.keyed("b"));
-    trip(&a);
-    assert_eq!(health(&server).await.0, 200);
-    trip(&b);
-    assert_eq!(health(&server).await.0, 503);
-    sandbox.advance(HOUR);
-    assert_eq!(health(&server).await.0, 200);
+    let db = Breaker::builder("db").threshold(1).cooldown(HOUR).max_keys(1).register().unwrap();
+    let server = Server::start(Admin::new()).await;
+    for calm in [Duration::ZERO, HOUR, HOUR] {
+        trip(&db);
+        sandbox.advance(HOUR);
+        db.try_acquire().unwrap().record(Outcome::Success);
+        sandbox.advance(calm);
+    }
+    trip(&db.keyed("gone"));
+    sandbox.advance(3 * HOUR);
+    let _next = db.keyed("next");
+
+    let outages = server.json("/api/outages").await;
+    assert_eq!(column(&outages, "ended_by"), ["evicted", "probes_succeeded", "probes_succeeded"]);
+    assert_eq!([&outages[1]["relapses"], &outages[2]["relapses"]], [0, 1]);
 }
 
-#[test]
-fn misspelt_critical_name_is_refused() {
+#[tokio::test]
+async fn credentials_in_a_key_are_in_no_answer() {
     let _sandbox = sandbox();
-    assert!(matches!(
-        Admin::new().critical("payment").router(),
-        Err(SetupError::UnknownBreaker(_))
-    ));
+    let server = Server::start(Admin::new().per_key_metrics()).await;
+    trip(&register("hooks").keyed("https://ann:hunter2@example.com/"));
+    for path in
+        ["metrics", "api/breakers", "api/breaker?name=hooks", "api/outages", "api/transitions"]
+    {
+        let text = server.get(&format!("/{path}")).await.text().await.unwrap();
+        assert!(text.contains("@example.com/") && !text.contains("hunter2"), "{text}");
+    }
+    assert_eq!(server.json("/api/breakers?filter=hunter").await["matched"], 0);
 }
 
 #[tokio::test]

@@ -55,7 +55,13 @@ async fn main() -> anyhow::Result<()> {
     Ok(())
 }
 
-fn print(Transition { name, key, from, to, reason, .. }: &Transition) {
+/// Prints the start and the end of each outage, and none of the probes between.
+fn print(transition: &Transition) {
+    if !transition.starts_outage() && !transition.ends_outage() {
+        return;
+    }
+    let Transition { name, key, from, to, reason, evidence, .. } = transition;
+    let why = evidence.as_deref().unwrap_or(reason.as_str());
     let breaker = key.as_ref().map_or_else(|| name.clone(), |key| format!("{name}/{key}"));
-    println!("{breaker:<26} {from:>9} -> {to:<9} {reason}");
+    println!("{breaker:<26} {from:>9} -> {to:<9} {why}");
 }

@@ -2,13 +2,13 @@
 
 use std::io::{Error, Result};
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use cb_core::circuit_breaker;
 use tokio::time::sleep;
 
-#[circuit_breaker(name = "payments", threshold = 5, cooldown = "2s", max_cooldown = "12s", timeout = "200ms", fallback = queue_payment)]
+#[circuit_breaker(name = "payments", timeout = "200ms", fallback = queue_payment)]
 async fn charge() -> Result<()> {
     payment_provider().await
 }
@@ -23,37 +23,31 @@ async fn refund() -> Result<()> {
     payment_provider().await
 }
 
-#[circuit_breaker(
-    name = "search",
-    failure_rate = "50%",
-    window = "10s",
-    cooldown = "5s",
-    ramp_up = "6s"
-)]
+#[circuit_breaker(name = "search")]
 async fn search() -> Result<()> {
-    answer(25, if is_during(8..24, 50) { 0.8 } else { 0.04 }).await
+    answer(25, if is_during(8..40, 70) && is_over_quota() { 1.0 } else { 0.02 }).await
 }
 
-#[circuit_breaker(name = "webhooks", key = host, threshold = 3, cooldown = "8s")]
+/// A new breaker, on trial: it shows what it would do, and every call runs.
+#[circuit_breaker(name = "recommendations", shadow = true)]
+async fn recommend() -> Result<()> {
+    answer(80, if is_during(15..45, 60) { 1.0 } else { 0.01 }).await
+}
+
+#[circuit_breaker(name = "webhooks", key = host)]
 async fn notify(host: &str) -> Result<()> {
     let is_down = host == "hooks.example.net" && is_during(3..50, 65);
     answer(30, if is_down { 1.0 } else { 0.0 }).await
 }
 
-#[circuit_breaker(
-    name = "database",
-    failure_rate = "50%",
-    max_concurrent = 8,
-    max_wait = "50ms",
-    slow_call = "250ms"
-)]
+#[circuit_breaker(name = "database", max_concurrent = 8, max_wait = "50ms")]
 async fn query() -> Result<()> {
-    answer(if fastrand::f64() < 0.01 { 400 } else { 30 }, 0.0).await
+    answer(if is_during(50..58, 120) { 200 } else { 30 }, 0.0).await
 }
 
-#[circuit_breaker(name = "mail", failure_rate = "60%", retries = 2, backoff = "50ms")]
+#[circuit_breaker(name = "mail", retries = 2, backoff = "50ms")]
 async fn send_receipt() -> Result<()> {
-    answer(60, 0.12).await
+    answer(60, 0.08).await
 }
 
 /// Starts the customers.
@@ -62,6 +56,7 @@ pub fn open() {
     every(40, charge);
     every(1500, refund);
     every(25, search);
+    every(100, recommend);
     every(60, || notify(HOSTS[fastrand::usize(..HOSTS.len())]));
     every(15, query);
     every(150, send_receipt);
@@ -81,6 +76,17 @@ fn every<F: Future<Output = Result<()>> + Send + 'static>(millis: u64, call: fn(
 fn is_during(seconds: Range<u64>, period: u64) -> bool {
     static OPENED: LazyLock<Instant> = LazyLock::new(Instant::now);
     seconds.contains(&(OPENED.elapsed().as_secs() % period))
+}
+
+/// Takes a call from a quota of about twelve a second, a third of what is asked.
+fn is_over_quota() -> bool {
+    static NEXT: LazyLock<Mutex<Instant>> = LazyLock::new(|| Mutex::new(Instant::now()));
+    let (mut next, now) = (NEXT.lock().unwrap(), Instant::now());
+    let is_over = *next > now + Duration::from_millis(250);
+    if !is_over {
+        *next = now.max(*next) + Duration::from_millis(80);
+    }
+    is_over
 }
 
 async fn payment_provider() -> Result<()> {

@@ -1,7 +1,7 @@
 //! The example as a program, and the files in `ops` against the real Prometheus.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Lines};
+use std::io::{BufRead, BufReader, Lines, Write};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -65,10 +65,22 @@ fn follows_its_overrides_file_and_outlives_a_mistake() {
     example.prints("Override: payments timeout = 150ms");
     example.prints("closed -> open");
 
-    save("[breakers.mial]");
+    save("[breakers.mial]\n");
     example.prints("line 1: unknown breaker `mial`: the nearest is `mail`");
-    save("[breakers.mail]\nretries = 5");
+    save("[breakers.mail]\nretries = 5\n");
     example.prints("Override: mail retries = 5");
+}
+
+#[test]
+fn waits_for_a_half_written_file() {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    let path = file.path().to_str().unwrap();
+    let mut example = Example::start(&["--seconds", "60", "--overrides", path]);
+    example.prints("Dashboard: ");
+    write!(file, "[breakers.mail]\nthreshold = 1").unwrap();
+    std::thread::sleep(Duration::from_secs(2));
+    writeln!(file, "00").unwrap();
+    assert_eq!(example.prints("Override: mail threshold = "), "100");
 }
 
 #[test]
@@ -128,7 +140,7 @@ async fn every_grafana_query_and_alert_finds_data_in_a_real_prometheus() {
     for rule in list(&rules["groups"][0]["rules"]) {
         let query = rule["query"].as_str().unwrap();
         let selectors: Vec<_> = query
-            .split([' ', '(', ')', '['])
+            .split([' ', '(', ')', '[', '\n'])
             .filter(|word| word.starts_with("circuit_breaker_"))
             .collect();
         assert!(!selectors.is_empty(), "{query}");

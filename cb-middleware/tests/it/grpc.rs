@@ -1,74 +1,16 @@
 //! The layer on a tonic channel, against a tonic server.
 
-use std::net::SocketAddr;
-
 use cb_core::testing::sandbox;
-use cb_core::{Breaker, CallError, Outcome, State, circuit_breaker, registry};
+use cb_core::{CallError, Outcome, State, circuit_breaker, registry};
 use cb_middleware::BreakerLayer;
 use cb_middleware::grpc::{GrpcBreaker, GrpcError};
-use futures_util::stream;
-use tonic::transport::{Channel, Endpoint, Server, server::TcpIncoming};
-use tonic::{Code, Request, Response, Status};
+use tonic::transport::{Channel, Server};
+use tonic::{Code, Status};
 use tonic_health::pb::health_client::HealthClient;
-use tonic_health::pb::health_server::{Health, HealthServer};
-use tonic_health::pb::{HealthCheckRequest, HealthCheckResponse};
 use tower::Layer;
 
-use crate::support::{BRIEF, COOLDOWN, breaker, closed_port, listen};
-
-/// Answers with the code that the request names, or hangs if it names none.
-struct Obedient;
-
-async fn status_for(request: Request<HealthCheckRequest>) -> Status {
-    match request.into_inner().service.parse() {
-        Ok(code) => Status::new(Code::from_i32(code), "as asked"),
-        Err(_) => std::future::pending().await,
-    }
-}
-
-#[tonic::async_trait]
-impl Health for Obedient {
-    type WatchStream = stream::Iter<std::vec::IntoIter<Result<HealthCheckResponse, Status>>>;
-
-    async fn check(
-        &self,
-        request: Request<HealthCheckRequest>,
-    ) -> Result<Response<HealthCheckResponse>, Status> {
-        let status = status_for(request).await;
-        if status.code() == Code::Ok { Ok(Response::new(<_>::default())) } else { Err(status) }
-    }
-
-    async fn watch(
-        &self,
-        request: Request<HealthCheckRequest>,
-    ) -> Result<Response<Self::WatchStream>, Status> {
-        Ok(Response::new(stream::iter(vec![Ok(<_>::default()), Err(status_for(request).await)])))
-    }
-}
-
-fn asking_for(code: Code) -> HealthCheckRequest {
-    HealthCheckRequest { service: (code as i32).to_string() }
-}
-
-fn hang() -> HealthCheckRequest {
-    HealthCheckRequest::default()
-}
-
-fn endpoint(address: SocketAddr) -> Endpoint {
-    Endpoint::from_shared(format!("http://{address}")).unwrap()
-}
-
-async fn serve(mut server: Server) -> Endpoint {
-    let (listener, address) = listen().await;
-    let router = server.add_service(HealthServer::new(Obedient));
-    tokio::spawn(router.serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))));
-    endpoint(address)
-}
-
-fn client(endpoint: &Endpoint, breaker: &Breaker) -> HealthClient<GrpcBreaker<Channel>> {
-    let layer = BreakerLayer::grpc(breaker.clone()).build().unwrap();
-    HealthClient::new(layer.layer(endpoint.connect_lazy()))
-}
+use crate::grpc_server::{Obedient, asking_for, client, endpoint, hang, serve, serve_behind};
+use crate::support::{BRIEF, COOLDOWN, breaker, closed_port};
 
 #[tokio::test]
 async fn six_codes_are_failures_although_the_http_status_is_200() {
@@ -165,11 +107,7 @@ async fn failure_in_mid_stream_is_seen_by_the_attribute_and_by_the_layer() {
 
 #[tokio::test]
 async fn layer_protects_a_tonic_server_too() {
-    let (listener, address) = listen().await;
-    let layer = BreakerLayer::grpc(breaker(1)).build().unwrap();
-    let router = Server::builder().layer(layer).add_service(HealthServer::new(Obedient));
-    tokio::spawn(router.serve_with_incoming(TcpIncoming::from(listener)));
-    let mut client = HealthClient::new(endpoint(address).connect_lazy());
+    let mut client = HealthClient::new(serve_behind(&breaker(1), Obedient).await.connect_lazy());
 
     for code in [Code::Internal, Code::Unavailable] {
         assert_eq!(client.check(asking_for(Code::Internal)).await.unwrap_err().code(), code);

@@ -5,12 +5,16 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 use std::{future, io};
 
+use axum::body::{Body, Bytes};
 use axum::extract::{Path, Request};
 use axum::http::StatusCode;
 use axum::response::Redirect;
 use axum::routing::any;
-use axum::{Router, body::Bytes, middleware};
+use axum::{Router, middleware};
 use cb_core::Breaker;
+use futures_util::{StreamExt, stream};
+use http_body::Frame;
+use http_body_util::StreamBody;
 use tokio::net::{TcpListener, TcpSocket};
 use tower::Service;
 use tower::util::BoxCloneService;
@@ -19,6 +23,37 @@ pub const SECOND: Duration = Duration::from_secs(1);
 pub const COOLDOWN: Duration = Duration::from_secs(30);
 /// A timeout in real time, for calls that never end. A loaded machine cannot change their result.
 pub const BRIEF: Duration = Duration::from_millis(30);
+
+pub const MILLI: Duration = Duration::from_millis(1);
+pub const AT_ONCE: Duration = Duration::ZERO;
+pub const NEVER: Duration = Duration::from_secs(1_000_000);
+
+/// The successes, the failures and the ignored.
+pub fn counts(breaker: &Breaker) -> [u64; 3] {
+    let snapshot = breaker.snapshot();
+    [snapshot.successes, snapshot.failures, snapshot.ignored]
+}
+
+/// A body that sends a part, and breaks once that has had its chance to leave.
+pub fn breaking_body() -> impl http_body::Body<Data = Bytes, Error = io::Error> + Send + Sync {
+    let fault = async {
+        tokio::time::sleep(5 * MILLI).await;
+        Err(io::Error::other("the disk is gone"))
+    };
+    StreamBody::new(stream::iter([Ok(Frame::data("part".into()))]).chain(stream::once(fault)))
+}
+
+/// A body that sends `parts`, `gap` apart, and then nothing for ever.
+pub fn stalling_body(
+    parts: usize,
+    gap: Duration,
+) -> impl http_body::Body<Data = Bytes, Error = io::Error> + Send + Sync {
+    let part = move |_| async move {
+        tokio::time::sleep(gap).await;
+        Ok(Frame::data("part".into()))
+    };
+    StreamBody::new(stream::iter(0..parts).then(part).chain(stream::pending()))
+}
 
 /// A breaker that opens on `threshold` failures in a row, so that tests can count calls.
 pub fn breaker(threshold: u32) -> Breaker {
@@ -127,6 +162,10 @@ impl Backend {
             .route("/busy/{wait}", any(busy))
             .route("/third-time", any(third_time))
             .route("/hang", any(future::pending::<()>))
+            .route("/text", any("some text"))
+            .route("/moved", any(Redirect::temporary("/text")))
+            .route("/dies", any(async || Body::new(breaking_body())))
+            .route("/stalls", any(async || Body::new(stalling_body(1, AT_ONCE))))
             .route("/loop", any(Redirect::temporary("/loop")))
             .layer(middleware::map_request(move |request: Request| {
                 counter.add();

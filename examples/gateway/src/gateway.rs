@@ -4,7 +4,6 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::Body;
 use axum::error_handling::HandleErrorLayer;
 use axum::extract::Request;
 use axum::http::uri::{Authority, Scheme};
@@ -19,13 +18,7 @@ use tower::ServiceBuilder;
 pub const BREAKER: &str = "backends";
 
 pub fn router(routes: &[(&str, SocketAddr)]) -> anyhow::Result<Router> {
-    let backends = Breaker::builder(BREAKER)
-        .failure_rate(50.0)
-        .window(20)
-        .cooldown(Duration::from_secs(2))
-        // Until its circuit opens, a hung backend can hold no more requests than this.
-        .max_concurrent(100)
-        .register()?;
+    let backends = Breaker::builder(BREAKER).register()?;
     let client = Client::builder(TokioExecutor::new()).build_http();
 
     let mut app = Router::new();
@@ -41,7 +34,7 @@ pub fn router(routes: &[(&str, SocketAddr)]) -> anyhow::Result<Router> {
             .map_request(move |request| addressed_to(&authority, request))
             .map_response(|mut response: Response<_>| {
                 remove_hop_headers(response.headers_mut());
-                response.map(Body::new)
+                response
             })
             .service(client.clone());
         app = app.nest_service(&format!("/{name}"), proxy);

@@ -33,9 +33,10 @@ clean_build failsafe failsafe
 clean_build 'cb-core, no default features' --path "$core" --no-default-features
 clean_build cb-core --path "$core"
 
-cargo check --quiet
+cargo add --quiet tracing && cargo check --quiet && cargo build --quiet
 printf '\n| 500 async functions | `cargo check` | Debug build |\n|---|--:|--:|\n'
 functions 'No attribute' ''
+functions '`#[tracing::instrument]`' '#[tracing::instrument]'
 functions '`threshold`' '#[cb_core::circuit_breaker(threshold = 5)]'
 functions '`failure_rate`, `timeout`, `retries` and `fallback`' \
   '#[cb_core::circuit_breaker(failure_rate = "50%", timeout = "1s", retries = 2, fallback = |_| Ok(0))]'

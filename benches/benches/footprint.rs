@@ -12,13 +12,17 @@ use cb_core::{Breaker, Builder, Outcome};
 fn main() {
     benches::cases::all(&mut Bench::forbidding_allocations(|calls| measure(calls).count_total));
 
-    let streak = || Breaker::builder("sized");
-    let counted = || streak().failure_rate(50.0);
+    let bare = || Breaker::builder("sized");
+    let streak = || bare().threshold(5).cooldown(Duration::from_secs(30));
+    let counted = || bare().failure_rate(50.0);
     let timed = || counted().window(Duration::from_secs(60));
     println!("\n| Breaker | Bytes |\n|---|--:|");
-    for (name, builder) in
-        [("streak", streak()), ("window of 100", counted()), ("time window", timed())]
-    {
+    for (name, builder) in [
+        ("no options", bare()),
+        ("streak", streak()),
+        ("window of 100", counted()),
+        ("time window", timed()),
+    ] {
         println!("| {name}, used by one thread | {} |", bytes(|| used(build(builder.clone()))));
         let breaker = build(builder);
         let keys = || {

@@ -57,12 +57,11 @@ impl Bench {
         self.runtime.handle().clone()
     }
 
-    /// Starts a case that runs on `threads` threads at once, where we aim for `target` times the
-    /// fastest peer.
-    pub fn case(&mut self, name: &str, threads: u32, target: f64) -> Case<'_> {
+    /// Starts a case that runs on `threads` threads at once.
+    pub fn case(&mut self, name: &str, threads: u32) -> Case<'_> {
         let name =
             if threads == 1 { name.to_owned() } else { format!("{name}, {threads} threads") };
-        Case { bench: self, name, threads, target }
+        Case { bench: self, name, threads }
     }
 
     /// Prints each of our figures beside the fastest peer's.
@@ -77,7 +76,6 @@ pub struct Case<'a> {
     bench: &'a mut Bench,
     name: String,
     threads: u32,
-    target: f64,
 }
 
 impl Case<'_> {
@@ -143,7 +141,7 @@ impl Case<'_> {
                         elapsed
                     });
                 });
-                rows.extend(Row::new(&self.name, name, side, self.target, &samples));
+                rows.extend(Row::new(&self.name, name, side, &samples));
             }
         }
         self
@@ -182,23 +180,12 @@ fn time<C: FnMut(u64) -> bool>(
     (ended - started) * threads.min(u32::try_from(cores).unwrap_or(u32::MAX)) / threads
 }
 
-/// Polls `future` until it ends, with no executor's cost in the figure.
-#[inline]
-pub fn drive<F: Future>(future: F) -> F::Output {
-    let mut future = pin!(future);
-    loop {
-        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-            return output;
-        }
-    }
-}
-
 /// Polls `future` as an executor does a task: in memory, and through pointers that the optimizer
 /// cannot follow.
 #[inline]
-pub fn drive_as_task(future: impl Future<Output = bool>) -> bool {
+pub fn drive<T>(future: impl Future<Output = T>) -> T {
     #[inline(never)]
-    fn poll(mut task: Pin<&mut dyn Future<Output = bool>>) -> bool {
+    fn poll<T>(mut task: Pin<&mut dyn Future<Output = T>>) -> T {
         let mut cx = Context::from_waker(black_box(Waker::noop()));
         loop {
             if let Poll::Ready(output) = task.as_mut().poll(&mut cx) {
@@ -207,6 +194,12 @@ pub fn drive_as_task(future: impl Future<Output = bool>) -> bool {
         }
     }
 
-    let task: Pin<&mut dyn Future<Output = bool>> = pin!(future);
+    let task: Pin<&mut dyn Future<Output = T>> = pin!(future);
     poll(black_box(task))
+}
+
+/// Whether a task that makes `call` and awaits it succeeds.
+#[inline]
+pub fn task<F: Future<Output = Result<T, E>>, T, E>(call: impl FnOnce() -> F) -> bool {
+    drive(async { call().await.is_ok() })
 }

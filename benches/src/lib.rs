@@ -4,4 +4,4 @@ pub mod cases;
 mod harness;
 mod report;
 
-pub use harness::{Bench, Case, drive, drive_as_task};
+pub use harness::{Bench, Case, drive, task};

@@ -1,49 +1,51 @@
-//! Timeout, retry and breaker together. Ours has a bulkhead too, which seatbelt lacks.
+//! A breaker with a timeout and retries, and with a hedge.
 
-use std::future::ready;
 use std::time::Duration;
 
 use cb_core::{Breaker, Policy, circuit_breaker};
 use layered::Service;
 
-use super::futures::yielding;
-use super::{Answer, healthy, peers};
-use crate::{Bench, Case, drive};
+use super::futures::{body, title};
+use super::{Answer, peers};
+use crate::{Bench, task};
 
-#[circuit_breaker(name = "chain", timeout = "1s", retries = 2, max_concurrent = 100)]
-async fn at_once(number: u64) -> Answer {
-    healthy(number)
+const SECOND: Duration = Duration::from_secs(1);
+
+#[circuit_breaker(name = "chain", threshold = 5, timeout = SECOND, retries = 2)]
+async fn retried<const WAITS: bool>(number: u64) -> Answer {
+    body::<WAITS>(number).await
 }
 
-#[circuit_breaker(name = "chain", timeout = "1s", retries = 2)]
-async fn after_a_yield(number: u64) -> Answer {
-    yielding(number).await
+#[circuit_breaker(name = "chain", hedge = SECOND)]
+async fn hedged<const WAITS: bool>(number: u64) -> Answer {
+    body::<WAITS>(number).await
 }
 
 pub fn cases(bench: &mut Bench) {
     let runtime = bench.runtime();
     let _runtime = runtime.enter();
-    for (threads, target) in [(1, 5.0), (2, 2.0)] {
-        let mut case = bench.case("timeout + retry + breaker", threads, target);
-        case.ours("attribute", || |n| drive(at_once(n)).is_ok());
-        contenders(&mut case, |n| ready(healthy(n)));
-    }
-
-    let mut case = bench.case("timeout + retry + breaker, future that yields", 1, 2.0);
-    case.ours("attribute", || |n| drive(after_a_yield(n)).is_ok());
-    contenders(&mut case, yielding);
+    contenders::<false>(bench);
+    contenders::<true>(bench);
 }
 
-fn contenders<F>(case: &mut Case<'_>, body: impl Fn(u64) -> F + Copy + Send + Sync + 'static)
-where
-    F: Future<Output = Answer> + Send + 'static,
-{
-    let policy = Policy::builder(Breaker::builder("chain").register().expect("valid settings"));
-    let policy =
-        &policy.timeout(Duration::from_secs(1)).retries(2).build().expect("valid settings");
-    case.ours("policy", || move |n| drive(policy.call_async(|| body(n))).is_ok());
+fn contenders<const WAITS: bool>(bench: &mut Bench) {
+    let builder = Policy::builder(Breaker::builder("chain").register().expect("valid settings"));
+
+    let policy = &builder.clone().timeout(SECOND).retries(2).build().expect("valid settings");
+    let mut case = bench.case(&title("timeout and retries", WAITS), 1);
+    case.ours("attribute", || |n| task(|| retried::<WAITS>(n)))
+        .ours("policy", || |n| task(|| policy.call_async(|| body::<WAITS>(n))));
     for (name, clock) in peers::seatbelt_clocks() {
-        let seatbelt = &peers::seatbelt_chain(&clock, body);
-        case.peer(name, || |n| drive(seatbelt.execute(n)).is_ok());
+        let seatbelt = &peers::seatbelt_chain(&clock, body::<WAITS>);
+        case.peer(name, || |n| task(|| seatbelt.execute(n)));
+    }
+
+    let policy = &builder.hedge(SECOND).build().expect("valid settings");
+    let mut case = bench.case(&title("hedge", WAITS), 1);
+    case.ours("attribute", || |n| task(|| hedged::<WAITS>(n)))
+        .ours("policy", || |n| task(|| policy.call_async(|| body::<WAITS>(n))));
+    for (name, clock) in peers::seatbelt_clocks() {
+        let seatbelt = &peers::seatbelt_hedge(&clock, body::<WAITS>);
+        case.peer(name, || |n| task(|| seatbelt.execute(n)));
     }
 }

@@ -6,15 +6,13 @@ use failsafe::CircuitBreaker;
 use super::{Answer, healthy, peers};
 use crate::Bench;
 
-#[circuit_breaker(name = "closed")]
-#[inline(always)]
-fn protected(number: u64) -> Answer {
+#[circuit_breaker(name = "closed", threshold = 5, cooldown = "30s")]
+fn stated(number: u64) -> Answer {
     healthy(number)
 }
 
-#[circuit_breaker(name = "closed")]
-#[inline(never)]
-fn not_inlined(number: u64) -> Answer {
+#[circuit_breaker]
+fn bare(number: u64) -> Answer {
     healthy(number)
 }
 
@@ -22,11 +20,12 @@ pub fn cases(bench: &mut Bench) {
     let breaker = &Breaker::builder("closed").register().expect("valid settings");
     let policy = &Policy::builder(breaker.clone()).build().expect("valid settings");
     let (recloser, failsafe) = (&peers::recloser(), &peers::failsafe());
-    for (threads, target) in [(1, 4.0), (2, 15.0), (64, 2.0)] {
-        let mut case = bench.case("closed", threads, target);
-        case.aside("no breaker", || |n| healthy(n).is_ok())
-            .ours("attribute", || |n| protected(n).is_ok())
-            .ours("attribute, function not inlined", || |n| not_inlined(n).is_ok())
+    for threads in [1, 2] {
+        bench
+            .case("sync", threads)
+            .aside("no breaker", || |n| healthy(n).is_ok())
+            .ours("attribute", || |n| stated(n).is_ok())
+            .ours("attribute, no options", || |n| bare(n).is_ok())
             .ours("closure", || |n| breaker.call(|| healthy(n)).is_ok())
             .ours("policy", || |n| policy.call(|| healthy(n)).is_ok())
             .ours("permit", || {
@@ -40,10 +39,7 @@ pub fn cases(bench: &mut Bench) {
                     true
                 }
             })
-            .peer("failsafe", || |n| CircuitBreaker::call(failsafe, || healthy(n)).is_ok());
-        // With more threads than cores, recloser's spin lock makes this case take minutes.
-        if threads <= 2 {
-            case.peer("recloser", || |n| recloser.call(|| healthy(n)).is_ok());
-        }
+            .peer("failsafe", || |n| CircuitBreaker::call(failsafe, || healthy(n)).is_ok())
+            .peer("recloser", || |n| recloser.call(|| healthy(n)).is_ok());
     }
 }

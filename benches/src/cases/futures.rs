@@ -1,6 +1,6 @@
 //! A healthy async call.
 
-use std::future::{poll_fn, ready};
+use std::future::poll_fn;
 use std::task::Poll;
 
 use cb_core::{Breaker, Policy, circuit_breaker};
@@ -9,13 +9,13 @@ use layered::Service;
 use recloser::AsyncRecloser;
 
 use super::{Answer, healthy, peers};
-use crate::{Bench, Case, drive, drive_as_task};
+use crate::{Bench, drive, task};
 
-/// A body that is pending once, as one that waits for I/O is.
-pub fn yielding(number: u64) -> impl Future<Output = Answer> {
-    let mut polled = false;
+/// A body that is pending once if it `WAITS`, as one that does I/O is.
+pub fn body<const WAITS: bool>(number: u64) -> impl Future<Output = Answer> {
+    let mut is_ready = !WAITS;
     poll_fn(move |cx| {
-        if std::mem::replace(&mut polled, true) {
+        if std::mem::replace(&mut is_ready, true) {
             return Poll::Ready(healthy(number));
         }
         cx.waker().wake_by_ref();
@@ -23,71 +23,47 @@ pub fn yielding(number: u64) -> impl Future<Output = Answer> {
     })
 }
 
-#[circuit_breaker(name = "async")]
-async fn at_once(number: u64) -> Answer {
-    healthy(number)
+/// The name of a case whose [`body`] may wait.
+pub fn title(case: &str, waits: bool) -> String {
+    format!("{case}, {}", if waits { "waits once" } else { "ready" })
 }
 
-#[circuit_breaker(name = "async")]
-async fn after_a_yield(number: u64) -> Answer {
-    yielding(number).await
+#[circuit_breaker(name = "async", threshold = 5, cooldown = "30s")]
+async fn stated<const WAITS: bool>(number: u64) -> Answer {
+    body::<WAITS>(number).await
 }
 
-#[circuit_breaker(name = "async")]
-async fn in_a_task(number: u64) -> Answer {
-    yielding(number).await
+#[circuit_breaker]
+async fn bare<const WAITS: bool>(number: u64) -> Answer {
+    body::<WAITS>(number).await
 }
 
 pub fn cases(bench: &mut Bench) {
     let runtime = bench.runtime();
     let _runtime = runtime.enter();
-    let mut case = bench.case("async, ready future", 1, 4.0);
-    case.ours("attribute", || |n| drive(at_once(n)).is_ok());
-    contenders(&mut case, |n| ready(healthy(n)));
-
-    let mut case = bench.case("async, future that yields", 1, 2.0);
-    case.ours("attribute", || |n| drive(after_a_yield(n)).is_ok());
-    contenders(&mut case, yielding);
-
-    tasks(&mut bench.case("async, task that yields", 1, 2.0));
+    contenders::<false>(bench);
+    contenders::<true>(bench);
 }
 
-fn tasks(case: &mut Case<'_>) {
+fn contenders<const WAITS: bool>(bench: &mut Bench) {
     let breaker = &Breaker::builder("async").register().expect("valid settings");
     let policy = &Policy::builder(breaker.clone()).build().expect("valid settings");
     let (recloser, failsafe) = (&AsyncRecloser::from(peers::recloser()), &peers::failsafe());
-    case.aside("no breaker", || |n| task(|| yielding(n)))
-        .ours("attribute", || |n| task(|| in_a_task(n)))
-        .ours("closure", || |n| task(|| breaker.call_async(yielding(n))))
-        .ours("policy", || |n| task(|| policy.call_async(|| yielding(n))))
-        .peer("recloser", || |n| task(|| recloser.call(yielding(n))))
-        .peer("failsafe", || |n| task(|| CircuitBreaker::call(failsafe, yielding(n))));
-}
-
-/// Whether a task that makes `call` and awaits it succeeds.
-#[inline]
-fn task<F: Future<Output = Result<u64, E>>, E>(call: impl FnOnce() -> F) -> bool {
-    drive_as_task(async { call().await.is_ok() })
-}
-
-fn contenders<F>(case: &mut Case<'_>, body: impl Fn(u64) -> F + Copy + Send + Sync + 'static)
-where
-    F: Future<Output = Answer> + Send + 'static,
-{
-    let breaker = &Breaker::builder("async").register().expect("valid settings");
-    let policy = &Policy::builder(breaker.clone()).build().expect("valid settings");
-    let (recloser, failsafe) = (&AsyncRecloser::from(peers::recloser()), &peers::failsafe());
-    let tower = peers::tower_resilience(None, body);
-    case.ours("closure", || move |n| drive(breaker.call_async(body(n))).is_ok())
-        .ours("policy", || move |n| drive(policy.call_async(|| body(n))).is_ok())
-        .peer("recloser", || move |n| drive(recloser.call(body(n))).is_ok())
-        .peer("failsafe", || move |n| drive(CircuitBreaker::call(failsafe, body(n))).is_ok())
+    let tower = peers::tower_resilience(None, body::<WAITS>);
+    let mut case = bench.case(&title("async", WAITS), 1);
+    case.aside("no breaker", || |n| task(|| body::<WAITS>(n)))
+        .ours("attribute", || |n| task(|| stated::<WAITS>(n)))
+        .ours("attribute, no options", || |n| task(|| bare::<WAITS>(n)))
+        .ours("closure", || |n| task(|| breaker.call_async(body::<WAITS>(n))))
+        .ours("policy", || |n| task(|| policy.call_async(|| body::<WAITS>(n))))
+        .peer("recloser", || |n| task(|| recloser.call(body::<WAITS>(n))))
+        .peer("failsafe", || |n| task(|| CircuitBreaker::call(failsafe, body::<WAITS>(n))))
         .peer("tower-resilience", || {
             let mut tower = tower.clone();
             move |n| peers::through(&mut tower, n).is_ok()
         });
     for (name, clock) in peers::seatbelt_clocks() {
-        let seatbelt = &peers::seatbelt(&clock, body);
+        let seatbelt = &peers::seatbelt(&clock, body::<WAITS>);
         case.peer(name, || |n| drive(seatbelt.execute(n)).is_ok());
     }
 }

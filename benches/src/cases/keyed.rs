@@ -34,7 +34,7 @@ pub fn cases(bench: &mut Bench) {
     for (keys, threads) in [(10, 1), (10, 2), (10_000, 1)] {
         let hosts: &[_] =
             &(0..keys).map(|key| format!("host-{key}.example:443")).collect::<Vec<_>>();
-        let mut case = bench.case(&format!("{keys} keys"), threads, 2.0);
+        let mut case = bench.case(&format!("{keys} keys"), threads);
         case.ours("`&str` key", || {
             let mut hosts = hosts.iter().cycle();
             move |n| hosts.next().is_some_and(|host| by_text(host, n).is_ok())
@@ -47,7 +47,7 @@ pub fn cases(bench: &mut Bench) {
     }
     let new_key = || fastrand::u64(..u64::MAX);
     bench
-        .case("a new key, evicting another", 1, 0.0)
+        .case("a new key, evicting another", 1)
         .aside("among 100", || |_| small_table(new_key()).is_ok())
         .aside("among 10,000", || |_| large_table(new_key()).is_ok());
 }

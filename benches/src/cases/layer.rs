@@ -52,13 +52,13 @@ pub fn cases(bench: &mut Bench) {
         [("closed", Circuit::Closed, 1), ("closed", Circuit::Closed, 2), ("open", Circuit::Open, 1)]
     {
         let name = format!("layer {state}, count window");
-        let mut case = bench.case(&name, threads, 10.0);
+        let mut case = bench.case(&name, threads);
         ours(&mut case, &name, 100.into(), circuit);
         let peer = peers::tower_resilience(None, body);
         case.peer("tower-resilience", || circuit.caller(peer.clone()));
 
         let name = format!("layer {state}, time window");
-        let mut case = bench.case(&name, threads, 4.0);
+        let mut case = bench.case(&name, threads);
         ours(&mut case, &name, WINDOW.into(), circuit);
         for (name, clock) in peers::seatbelt_clocks() {
             let peer = peers::seatbelt_layer(&clock).layer(service_fn(body));

@@ -1,16 +1,18 @@
 //! Every case, and the work that they all protect.
 //!
-//! The peers' generic calls are inlined into the timing loop, so our annotated functions are too.
+//! As in a service, the body is not inlined, and futures are polled as an executor polls them.
 
 mod chain;
 mod closed;
 mod futures;
 mod keyed;
 mod layer;
+mod limits;
 mod open;
 pub mod peers;
 mod reads;
 mod rules;
+mod streams;
 
 use std::hint::black_box;
 
@@ -25,6 +27,8 @@ pub fn all(bench: &mut Bench) {
     rules::cases(bench);
     futures::cases(bench);
     chain::cases(bench);
+    limits::cases(bench);
+    streams::cases(bench);
     // Before the keyed cases, whose keys would be read too.
     reads::cases(bench);
     keyed::cases(bench);
@@ -53,7 +57,7 @@ impl From<BreakerError> for Error {
 pub type Answer = Result<u64, Error>;
 
 /// A dependency that works, as far as the optimizer cannot tell.
-#[inline]
+#[inline(never)]
 fn healthy(number: u64) -> Answer {
     if black_box(number) == u64::MAX { Err(Error::Down) } else { Ok(number) }
 }

@@ -6,14 +6,12 @@ use failsafe::CircuitBreaker;
 use super::{Answer, Error, healthy, peers};
 use crate::Bench;
 
-#[circuit_breaker(name = "open", cooldown = peers::COOLDOWN)]
-#[inline(always)]
+#[circuit_breaker(name = "open", threshold = 5, cooldown = peers::COOLDOWN)]
 fn protected(number: u64) -> Answer {
     healthy(number)
 }
 
 #[circuit_breaker(name = "open", fallback = |_| Ok(u64::MAX))]
-#[inline(always)]
 fn with_fallback(number: u64) -> Answer {
     healthy(number)
 }
@@ -28,7 +26,7 @@ pub fn cases(bench: &mut Bench) {
     }
     for threads in [1, 2] {
         bench
-            .case("open", threads, 4.0)
+            .case("open", threads)
             .ours("attribute", || |n| matches!(protected(n), Err(Error::Breaker(_))))
             .ours("attribute with fallback", || |n| matches!(with_fallback(n), Ok(u64::MAX)))
             .ours("closure", || {

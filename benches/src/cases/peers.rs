@@ -6,6 +6,7 @@ use failsafe::{CircuitBreaker, Config, backoff, failure_policy};
 use layered::{Execute, Service, Stack};
 use recloser::Recloser;
 use seatbelt::breaker::{Breaker, BreakerId};
+use seatbelt::hedging::Hedging;
 use seatbelt::retry::Retry;
 use seatbelt::timeout::Timeout;
 use seatbelt::{RecoveryInfo, ResilienceContext};
@@ -112,6 +113,18 @@ pub fn seatbelt_chain<F: Future<Output = Answer> + Send + 'static>(
         .timeout(Duration::from_secs(1))
         .timeout_error(|_| Error::Refused);
     (retry.max_retry_attempts(2), seatbelt_layer(clock), timeout, Execute::new(body)).into_service()
+}
+
+/// Hedge and breaker around `body`.
+pub fn seatbelt_hedge<F: Future<Output = Answer> + Send + 'static>(
+    clock: &Clock,
+    body: impl Fn(u64) -> F + Send + Sync + 'static,
+) -> impl Service<u64, Out = Answer> {
+    let hedge = Hedging::layer("hedge", &ResilienceContext::new(clock))
+        .clone_input()
+        .recovery_with(|answer: &Answer, _| recovery(answer))
+        .hedging_delay(Duration::from_secs(1));
+    (hedge, seatbelt_layer(clock), Execute::new(body)).into_service()
 }
 
 /// Opens at half of the last 100 calls, and counts those slower than `slow_call`.

@@ -12,7 +12,7 @@ use crate::Bench;
 pub fn cases(bench: &mut Bench) {
     let breaker = &Breaker::builder("read").register().expect("valid settings");
     bench
-        .case("one breaker", 1, 0.0)
+        .case("one breaker", 1)
         .aside("`state`", || |_| breaker.state() == State::Closed)
         .aside("`snapshot`", || |_| breaker.snapshot().state == State::Closed)
         .aside("`registry().get`", || |_| registry().get("read").is_some());
@@ -23,7 +23,7 @@ pub fn cases(bench: &mut Bench) {
         assert!(breaker.call(|| healthy(number)).is_ok());
     }
     bench
-        .case("1,000 breakers", 1, 0.0)
+        .case("1,000 breakers", 1)
         .aside("`snapshots`", || |_| registry().snapshots().len() > 1000)
         .aside("`prometheus`", || |_| registry().prometheus().contains("dependency-999"));
 
@@ -35,7 +35,7 @@ pub fn cases(bench: &mut Bench) {
             }
         });
         bench
-            .case("closed, during endless scrapes", 1, 0.0)
+            .case("closed, during endless scrapes", 1)
             .aside("closure", || |n| breaker.call(|| healthy(n)).is_ok());
         is_done.store(true, Relaxed);
     });

@@ -11,31 +11,26 @@ use super::{Answer, Error, flaky, healthy, is_unlucky, peers};
 use crate::{Bench, drive};
 
 #[circuit_breaker(failure_rate = "50%", window = 100)]
-#[inline(always)]
 fn window_100(number: u64) -> Answer {
     flaky(number)
 }
 
 #[circuit_breaker(failure_rate = "90%", window = 10)]
-#[inline(always)]
 fn window_10(number: u64) -> Answer {
     flaky(number)
 }
 
 #[circuit_breaker(failure_rate = "50%", window = 1_000_000)]
-#[inline(always)]
 fn window_million(number: u64) -> Answer {
     flaky(number)
 }
 
 #[circuit_breaker(failure_rate = "50%", window = peers::WINDOW)]
-#[inline(always)]
 fn time_window(number: u64) -> Answer {
     healthy(number)
 }
 
-#[circuit_breaker(slow_call = "1s")]
-#[inline(always)]
+#[circuit_breaker(threshold = 5, slow_call = "1s")]
 fn slow_call(number: u64) -> Answer {
     healthy(number)
 }
@@ -50,7 +45,7 @@ pub fn cases(bench: &mut Bench) {
     let (recloser, failsafe) = (&peers::recloser(), &peers::failsafe_timed());
     let tower = peers::tower_resilience(Some(Duration::from_secs(1)), |n| ready(healthy(n)));
     for threads in [1, 2] {
-        let mut case = bench.case("rate rule, 10% failures", threads, 2.0);
+        let mut case = bench.case("rate rule, 10% failures", threads);
         case.ours("window of 100", || |n| as_intended(n, &window_100(n)));
         if threads == 1 {
             case.ours("window of 10", || |n| as_intended(n, &window_10(n)));
@@ -63,7 +58,7 @@ pub fn cases(bench: &mut Bench) {
             }
         });
 
-        let mut case = bench.case("time window", threads, 5.0);
+        let mut case = bench.case("time window", threads);
         case.ours("attribute", || |n| time_window(n).is_ok());
         case.peer("failsafe", || |n| failsafe.call(|| healthy(n)).is_ok());
         for (name, clock) in peers::seatbelt_clocks() {
@@ -71,7 +66,7 @@ pub fn cases(bench: &mut Bench) {
             case.peer(name, || |n| drive(seatbelt.execute(n)).is_ok());
         }
 
-        bench.case("slow_call", threads, 2.0).ours("attribute", || |n| slow_call(n).is_ok()).peer(
+        bench.case("slow_call", threads).ours("attribute", || |n| slow_call(n).is_ok()).peer(
             "tower-resilience",
             || {
                 let mut tower = tower.clone();

@@ -9,6 +9,7 @@ use once_cell::race::OnceBox;
 
 use super::budget::Budget;
 use super::bulkhead::Bulkhead;
+use super::queue::TooShort;
 use super::rate::RateLimit;
 use crate::breaker::Clock;
 use crate::circuit::Time;
@@ -23,6 +24,7 @@ pub(crate) struct Limits {
     settings: RwLock<Option<Arc<Settings>>>,
     rate: OnceBox<RateLimit>,
     bulkhead: OnceBox<Bulkhead>,
+    pub(super) too_short: OnceBox<Mutex<TooShort>>,
     pub(super) budget: OnceBox<Mutex<Budget>>,
 }
 

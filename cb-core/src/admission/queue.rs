@@ -1,10 +1,11 @@
 //! Waiting for a refusal to pass: for the rate limit, a bulkhead place or the fleet's lease.
 
+use std::sync::PoisonError;
 use std::time::Duration;
 
 use super::{Admitted, LEASE_WAIT, Refusal, Request, decide, is_in_shadow, take_ticket};
 use crate::breaker::{CircuitRefusal, Core};
-use crate::circuit::State;
+use crate::circuit::{State, Time};
 use crate::timer::{Timer, either};
 
 /// Whether waiting could get past `refusal`.
@@ -66,7 +67,7 @@ async fn pass_limits(
 
     // With less time left than calls take here, the attempt would only waste its place.
     let left = remaining.saturating_sub(core.clock.now().since(joined));
-    let is_worth_starting = || left > core.high_latency().unwrap_or_default();
+    let is_worth_starting = || left > time_needed(core);
     if let Some((start, place)) = turn.filter(|_| is_worth_starting()) {
         return take_ticket(core, request.kind, start, place);
     }
@@ -74,6 +75,30 @@ async fn pass_limits(
     Err(by_circuit
         .or_else(|| limits.rate_wait(&core.clock).map(Refusal::RateLimit))
         .unwrap_or(refusal))
+}
+
+/// The time that the queue last left of a deadline, if that turned out to be too short.
+#[derive(Debug, Default)]
+pub(super) struct TooShort {
+    time: Duration,
+    forget_at: Time,
+}
+
+/// A dependency that has slowed down would otherwise never get the time to show what it needs now.
+pub(crate) fn note_too_short(core: &Core, time: Duration) {
+    // To try as short a time again then wastes about a hundredth of a place.
+    let forget_at = core.clock.now() + time.saturating_mul(100);
+    let too_short = core.limits.too_short.get_or_init(Box::default);
+    *too_short.lock().unwrap_or_else(PoisonError::into_inner) = TooShort { time, forget_at };
+}
+
+/// The least time in which an attempt is likely to finish.
+fn time_needed(core: &Core) -> Duration {
+    let too_short = core.limits.too_short.get().and_then(|too_short| {
+        let too_short = too_short.lock().unwrap_or_else(PoisonError::into_inner);
+        (core.clock.now() < too_short.forget_at).then(|| too_short.time.saturating_mul(3) / 2)
+    });
+    too_short.max(core.high_latency()).unwrap_or_default()
 }
 
 /// Under `shadow` no call waits. One that would have had its turn in time starts at once.

@@ -36,16 +36,24 @@ enum Handle {
     Unplaced(Arc<Unplaced>),
 }
 
-/// A call's hold on its breaker. A borrowed one is cloned without a write that threads would share.
+/// A call's hold on its breaker. Only a counted one is cloned with a write that threads would share.
 #[derive(Clone)]
 pub(crate) enum CoreRef<'a> {
+    Permanent(&'static Core),
     Borrowed(&'a Core),
     Counted(Arc<Core>),
 }
 
 impl CoreRef<'_> {
+    #[inline]
     pub(crate) fn to_owned(&self) -> CoreRef<'static> {
-        CoreRef::Counted(self.this.upgrade().expect("a borrowed core has an owner"))
+        match self {
+            Self::Permanent(core) => CoreRef::Permanent(core),
+            Self::Borrowed(core) => {
+                CoreRef::Counted(core.this.upgrade().expect("a borrowed core has an owner"))
+            }
+            Self::Counted(core) => CoreRef::Counted(Arc::clone(core)),
+        }
     }
 }
 
@@ -55,6 +63,7 @@ impl Deref for CoreRef<'_> {
     #[inline]
     fn deref(&self) -> &Core {
         match self {
+            Self::Permanent(core) => core,
             Self::Borrowed(core) => core,
             Self::Counted(core) => core,
         }
@@ -89,18 +98,18 @@ impl Breaker {
     /// The core for a call. A key that found no room tries again.
     #[inline]
     pub(crate) fn for_call(&self) -> CoreRef<'_> {
-        CoreRef::Borrowed(match &self.0 {
-            Handle::Permanent(core) => core,
-            Handle::Counted(core) => core,
-            Handle::Unplaced(key) => key.place().unwrap_or_else(|| key.core()),
-        })
+        match &self.0 {
+            Handle::Permanent(core) => CoreRef::Permanent(core),
+            Handle::Counted(core) => CoreRef::Borrowed(core),
+            Handle::Unplaced(key) => CoreRef::Borrowed(key.place().unwrap_or_else(|| key.core())),
+        }
     }
 
     /// [`for_call`](Self::for_call), for a call that outlives this handle.
     #[inline]
     pub(crate) fn into_call(self) -> CoreRef<'static> {
         match self.0 {
-            Handle::Permanent(core) => CoreRef::Borrowed(core),
+            Handle::Permanent(core) => CoreRef::Permanent(core),
             Handle::Counted(core) => CoreRef::Counted(core),
             Handle::Unplaced(_) => self.for_call().to_owned(),
         }

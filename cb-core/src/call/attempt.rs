@@ -1,8 +1,10 @@
 //! One run of the body, and the permit that it runs under.
 
+use std::time::Duration;
+
 use super::ended::{Ended, Timing, Verdict};
 use crate::admission::nesting::{self, Nest, Scope};
-use crate::admission::{Admitted, Request};
+use crate::admission::{self, Admitted, Request};
 use crate::breaker::{AttemptKind, CoreRef, Counter, Ending, Ticket, Withheld};
 use crate::circuit::{Outcome, Time};
 
@@ -104,7 +106,7 @@ impl<'a> Attempt<'a> {
     /// A probe is never repeated, and nor is an attempt that made an inner call: that could be a write.
     pub(super) fn is_repeatable(&self) -> bool {
         let is_probe = self.ticket.is_some_and(Ticket::is_probe);
-        !self.nest.inner_ran && (!is_probe || crate::admission::is_in_shadow(&self.core))
+        !self.nest.inner_ran && (!is_probe || admission::is_in_shadow(&self.core))
     }
 
     /// Records how the attempt ended.
@@ -136,7 +138,10 @@ impl<'a> Attempt<'a> {
             self.core.count(Counter::Timeouts);
         }
         match (timing, self.time_limit) {
-            (Timing::CutShort, TimeLimit::Leftover) => self.dropped(),
+            (Timing::CutShort, TimeLimit::Leftover) => {
+                admission::note_too_short(&self.core, self.waited());
+                self.dropped()
+            }
             (Timing::Late, TimeLimit::Whole) if !outcome.is_failure() => {
                 Ending::Finished(Outcome::Failure)
             }
@@ -144,9 +149,12 @@ impl<'a> Attempt<'a> {
         }
     }
 
+    fn waited(&self) -> Duration {
+        self.core.clock.coarse().since(self.waiting_since)
+    }
+
     fn dropped(&self) -> Ending {
-        let waited = self.core.clock.coarse().since(self.waiting_since);
-        Ending::Dropped { waited, has_timeout: self.time_limit != TimeLimit::None }
+        Ending::Dropped { waited: self.waited(), has_timeout: self.time_limit != TimeLimit::None }
     }
 
     fn record(&mut self, ending: Ending) {

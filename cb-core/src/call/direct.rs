@@ -35,6 +35,11 @@ impl Breaker {
         Once::new(self, body.into_future(), finish)
     }
 
+    /// Waits until the circuit refuses calls.
+    pub async fn unready(&self) {
+        self.core().until(|core| crate::admission::enforced_refusal(core).is_some()).await;
+    }
+
     /// Waits until a call could pass, for a worker that should take no job before then.
     ///
     /// It reserves nothing, so another caller may still get the probe slot or the place first.

@@ -63,7 +63,9 @@ impl<'a> Call<'a> {
     pub fn next_step(&mut self) -> Step<'a> {
         match &self.retry {
             None => admit(self.core.clone(), AttemptKind::First, || self.remaining()),
-            Some(retry) => Step::Wait(retry.wait(self.core.to_owned(), self.remaining())),
+            Some(retry) => {
+                Step::Wait(retry.wait(self.core.to_owned(), self.has_hedged, self.remaining()))
+            }
         }
     }
 
@@ -143,7 +145,6 @@ impl<'a> Call<'a> {
 
     /// Admits an attempt to run beside `slow`. It never waits, and a refusal is no rejection.
     pub(super) fn hedge(&mut self, slow: &Attempt<'a>) -> Option<Attempt<'a>> {
-        self.has_hedged = true;
         if !slow.is_repeatable() || self.core.state() != State::Closed || !budget::spend(&self.core)
         {
             return None;
@@ -152,8 +153,8 @@ impl<'a> Call<'a> {
         let admitted =
             admission::decide(&self.core, Attempt::request(AttemptKind::Retry, outer)).ok()?;
         let Core { family, key, .. } = &*self.core;
-        let number = self.retry.as_ref().map_or(0, |retry| retry.number) + 2;
-        crate::log::debug!(
+        let number = self.retry.as_ref().map_or(0, |retry| retry.number).saturating_add(2);
+        crate::log::info!(
             name = &*family.name,
             key = key.as_deref(),
             attempt = number,
@@ -161,6 +162,7 @@ impl<'a> Call<'a> {
             "hedging"
         );
         self.core.count(Counter::Hedges);
+        self.has_hedged = true;
         Some(Attempt::new(self.core.clone(), admitted, outer))
     }
 

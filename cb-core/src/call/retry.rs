@@ -29,8 +29,13 @@ impl Retry {
         Self { number, pause, cause: verdict.cause(), withheld }
     }
 
-    pub(super) fn wait(&self, core: CoreRef<'static>, remaining: Duration) -> Wait {
-        let attempt = self.number.saturating_add(1);
+    pub(super) fn wait(
+        &self,
+        core: CoreRef<'static>,
+        has_hedged: bool,
+        remaining: Duration,
+    ) -> Wait {
+        let attempt = self.number.saturating_add(1 + u32::from(has_hedged));
         Wait::backoff(core, Backoff { pause: self.pause, attempt, cause: self.cause }, remaining)
     }
 }

@@ -144,7 +144,7 @@ impl Waiter {
         attempt.has_queued = has_queued;
         if let Reason::Backoff(Backoff { attempt: number, cause, .. }) = reason {
             let Core { family, key, .. } = &*attempt.core;
-            crate::log::debug!(
+            crate::log::info!(
                 name = &*family.name,
                 key = key.as_deref(),
                 attempt = number,

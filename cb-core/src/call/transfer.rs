@@ -29,6 +29,8 @@ pub struct Transfer {
     waiting_since: Option<Time>,
     /// Whether an item has come, or something else has shown that the dependency answers.
     is_flowing: bool,
+    /// The longest wait that has ended in an item.
+    longest_gap: Duration,
 }
 
 impl Call<'_> {
@@ -65,6 +67,7 @@ impl Transfer {
             timer: None,
             waiting_since: None,
             is_flowing: false,
+            longest_gap: Duration::ZERO,
         }
     }
 
@@ -83,6 +86,7 @@ impl Transfer {
     /// The stream has yielded a good item.
     #[inline]
     pub fn item(&mut self) {
+        self.longest_gap = self.longest_gap.max(self.waited());
         (self.waiting_since, self.is_flowing) = (None, true);
         if self.is_probe {
             self.end(Outcome::Success);
@@ -118,6 +122,11 @@ impl Transfer {
         }
     }
 
+    #[inline]
+    fn waited(&self) -> Duration {
+        self.waiting_since.map_or(Duration::ZERO, |since| self.core.clock.coarse().since(since))
+    }
+
     /// Whether the outcome has been recorded, so that no error needs classing any more.
     #[inline]
     #[must_use]
@@ -131,16 +140,17 @@ impl Transfer {
     }
 }
 
-/// A stream that has had an item within this time, or within its `idle_timeout`, is flowing.
+/// A stream is flowing unless its next item is later than its `idle_timeout`, or with none than both
+/// this time and a few of its own longest gaps.
 const FLOWING_WITHIN: Duration = Duration::from_millis(900);
+const FLOWING_WITHIN_GAPS: u32 = 3;
 
 impl Drop for Transfer {
     fn drop(&mut self) {
         let Some(ticket) = self.ticket else { return };
-        let waited = self
-            .waiting_since
-            .map_or(Duration::ZERO, |since| self.core.clock.coarse().since(since));
-        if self.is_flowing && waited < self.idle_timeout.unwrap_or(FLOWING_WITHIN) {
+        let waited = self.waited();
+        let usual = FLOWING_WITHIN.max(self.longest_gap.saturating_mul(FLOWING_WITHIN_GAPS));
+        if self.is_flowing && waited < self.idle_timeout.unwrap_or(usual) {
             return self.end(Outcome::Success);
         }
         self.core

@@ -1,7 +1,7 @@
 //! A protected function may call another with the same name.
 
 use cb_core::{Breaker, Outcome, State, circuit_breaker};
-use cb_tests::{Error, breaker, millis, now, paused, play, secs, totals};
+use cb_tests::{Answer, Error, Script, breaker, millis, now, paused, play, secs, totals};
 use tokio::time::{advance, sleep};
 
 #[circuit_breaker(name = "nesting.probe")]
@@ -81,4 +81,79 @@ fn outside_a_probe_a_ramp_up_and_a_bulkhead_each_nested_call_counts() {
     let watched = Breaker::builder("nesting.watched").slow_call(secs(100)).build().unwrap();
     assert!(watched.call(|| watched.call(|| Ok::<_, Error>(()))).is_ok());
     assert_eq!(watched.snapshot().successes, 2);
+}
+
+#[test]
+fn a_failure_counts_once_however_deep_it_is_and_in_a_bulkhead_place_too() {
+    let builder = || Breaker::builder("nesting").threshold(2);
+    for breaker in [builder(), builder().max_concurrent(1)].map(|builder| builder.build().unwrap())
+    {
+        let fail = || {
+            breaker.call(|| breaker.call(|| now(breaker.call_async(async { Err::<(), _>(()) }))))
+        };
+        fail().unwrap_err();
+        assert_eq!((breaker.state(), totals(&breaker)), (State::Closed, [0, 1, 2, 0, 0]));
+        fail().unwrap_err();
+        assert_eq!(breaker.state(), State::Open);
+    }
+}
+
+#[test]
+fn an_outer_call_that_fails_by_itself_is_a_failure() {
+    let breaker = Breaker::builder("nesting").build().unwrap();
+    breaker.call(|| (breaker.call(|| Ok::<_, ()>(())), Err::<(), _>(())).1).unwrap_err();
+    assert_eq!(totals(&breaker), [1, 1, 0, 0, 0]);
+}
+
+#[test]
+fn an_outer_call_is_neither_retried_nor_hedged_once_an_inner_one_has_run() {
+    #[circuit_breaker(name = "nesting.writes", retries = 1)]
+    async fn write(script: &Script) -> Answer {
+        script.answer_async().await
+    }
+
+    #[circuit_breaker(name = "nesting.writes", retries = 3, hedge = "10ms")]
+    async fn write_and_wait(script: &Script) -> Answer {
+        write(script).await?;
+        sleep(secs(1)).await;
+        Err(Error::Declined)
+    }
+
+    for (answers, result, calls) in [("S", Error::Declined, 1), ("F", Error::Down, 2)] {
+        let script = Script::new(answers);
+        assert_eq!((paused(write_and_wait(&script)), script.calls()), (Err(result), calls));
+    }
+}
+
+#[test]
+fn a_hang_in_nested_calls_is_one_failure_whoever_gives_up() {
+    #[circuit_breaker(name = "nesting.hang")]
+    async fn inner() -> Result<(), Error> {
+        std::future::pending().await
+    }
+
+    #[circuit_breaker(name = "nesting.hang")]
+    async fn outer() -> Result<(), Error> {
+        inner().await
+    }
+
+    #[circuit_breaker(name = "nesting.hang", timeout = "5s")]
+    async fn timed() -> Result<(), Error> {
+        inner().await
+    }
+
+    paused(async {
+        tokio::time::timeout(secs(5), outer()).await.unwrap_err();
+        assert_eq!(breaker("nesting.hang").snapshot().failures, 1);
+        timed().await.unwrap_err();
+        assert_eq!(breaker("nesting.hang").snapshot().failures, 2);
+    });
+}
+
+#[test]
+fn an_inner_rejection_is_no_evidence_against_the_dependency() {
+    let breaker =
+        Breaker::builder("nesting").threshold(1).rate_limit(1, secs(3600)).build().unwrap();
+    breaker.call(|| breaker.call(|| Ok::<_, ()>(()))).unwrap_err();
+    assert_eq!((breaker.state(), totals(&breaker)), (State::Closed, [0, 0, 1, 0, 1]));
 }

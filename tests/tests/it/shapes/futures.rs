@@ -106,7 +106,7 @@ async fn futures_stay_send_when_their_results_are_not() {
 }
 
 #[test]
-fn a_future_grows_by_at_most_128_bytes_and_one_copy_of_its_arguments() {
+fn a_future_grows_by_at_most_128_bytes_and_holds_no_extra_copy_of_its_arguments() {
     macro_rules! growth {
         ($argument:ty, $local:expr $(, $option:meta)*) => {{
             async fn plain(argument: $argument) -> Result<usize, Error> {
@@ -123,13 +123,13 @@ fn a_future_grows_by_at_most_128_bytes_and_one_copy_of_its_arguments() {
             }
 
             let growth = size_of_val(&protected([0; _])) - size_of_val(&plain([0; _]));
-            assert!(growth <= 128 + size_of::<$argument>(), "it grew by {growth} bytes");
+            assert!(growth <= 128, "it grew by {growth} bytes");
         }};
     }
 
     growth!([u8; 0], 0);
     growth!([u8; 0], 4096);
-    growth!([u8; 1024], 8);
+    growth!([u8; 8192], 8);
     growth!([u8; 0], 0, fallback = |_| Ok(0));
     growth!([u8; 1024], 4096, fallback = |cause| Ok(cause.name().len()));
     growth!([u8; 1024], 0, fallback = size_of_argument, is_failure = |_| true);
@@ -138,6 +138,26 @@ fn a_future_grows_by_at_most_128_bytes_and_one_copy_of_its_arguments() {
     let direct = Breaker::builder("futures.size").build().unwrap();
     let body = std::future::ready(Ok::<_, ()>([0_u8; 4096]));
     assert!(size_of_val(&direct.call_async(body)) <= 4096 + 128);
+}
+
+#[test]
+fn retries_keep_just_the_one_copy_that_the_next_attempt_needs() {
+    macro_rules! function {
+        ($name:ident $(, #[$attribute:meta])?) => {
+            $(#[$attribute])?
+            async fn $name(argument: [u8; 8192]) -> Result<usize, Error> {
+                yield_now().await;
+                Ok(argument.len())
+            }
+        };
+    }
+
+    function!(plain);
+    function!(timed, #[circuit_breaker(timeout = "1s")]);
+    function!(retried, #[circuit_breaker(timeout = "1s", retries = 2)]);
+    let plain = size_of_val(&plain([0; 8192]));
+    assert!(size_of_val(&timed([0; 8192])) <= plain + 640);
+    assert!(size_of_val(&retried([0; 8192])) <= plain + 640 + 8192);
 }
 
 fn size_of_argument<const N: usize>(argument: [u8; N]) -> Result<usize, Error> {

@@ -1,0 +1,12 @@
+use cb_core::circuit_breaker;
+
+pub struct Client;
+
+#[circuit_breaker(skip)]
+impl Client {
+    pub async fn user(&self) -> Result<u32, String> {
+        Ok(1)
+    }
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use cb_core::circuit_breaker;
+
+#[circuit_breaker(idle_timeout = "5s")]
+async fn events() -> Result<impl futures::Stream<Item = Result<u32, u8>>, String> {
+    Ok(futures::stream::empty())
+}
+
+fn main() {}

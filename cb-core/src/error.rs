@@ -2,12 +2,14 @@
 
 use std::any::Any;
 use std::error::Error;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
 use smol_str::SmolStr;
 
-use crate::breaker::Core;
+use crate::breaker::{Core, CoreRef};
+use crate::circuit::nanos;
 
 /// Why the breaker ended a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,27 +47,51 @@ impl fmt::Display for ErrorKind {
     }
 }
 
-/// A call that the breaker refused or cut short. Making or cloning one allocates nothing.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+/// A call that the breaker refused or cut short.
+#[derive(Clone, thiserror::Error)]
 pub struct BreakerError {
-    name: SmolStr,
-    key: Option<SmolStr>,
+    breaker: Named,
+    /// In nanoseconds, or zero if there is no hint.
+    retry_after: u64,
     kind: ErrorKind,
-    /// Zero if there is no hint.
-    retry_after: Duration,
     /// Whether a protected body, which had run, passed it on.
     is_passed_on: bool,
 }
 
+/// A breaker's name and key.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Identity {
+    name: SmolStr,
+    key: Option<SmolStr>,
+}
+
+/// A registered breaker is never freed, so its rejections count no references that threads would share.
+#[derive(Clone)]
+enum Named {
+    Permanent(&'static Identity),
+    Counted(Arc<Identity>),
+}
+
+#[inline]
+fn identity(core: &Core) -> &Arc<Identity> {
+    let new = || Arc::new(Identity { name: core.family.name.clone(), key: core.key.clone() });
+    core.limits.identity.get_or_init(new)
+}
+
 impl BreakerError {
     #[inline]
-    pub(crate) fn new(core: &Core, kind: ErrorKind, retry_after: Option<Duration>) -> Self {
-        Self {
-            name: core.family.name.clone(),
-            key: core.key.clone(),
-            kind,
-            retry_after: retry_after.unwrap_or_default(),
-            is_passed_on: false,
+    pub(crate) fn new(core: &CoreRef<'_>, kind: ErrorKind, retry_after: Option<Duration>) -> Self {
+        let breaker = match core {
+            CoreRef::Permanent(core) => Named::Permanent(identity(core)),
+            core => Named::Counted(Arc::clone(identity(core))),
+        };
+        Self { breaker, retry_after: retry_after.map_or(0, nanos), kind, is_passed_on: false }
+    }
+
+    fn identity(&self) -> &Identity {
+        match &self.breaker {
+            Named::Permanent(identity) => identity,
+            Named::Counted(identity) => identity,
         }
     }
 
@@ -82,13 +108,13 @@ impl BreakerError {
     /// The breaker's name.
     #[must_use]
     pub fn name(&self) -> &str {
-        &self.name
+        &self.identity().name
     }
 
     /// The breaker's key, if it is keyed.
     #[must_use]
     pub fn key(&self) -> Option<&str> {
-        self.key.as_deref()
+        self.identity().key.as_deref()
     }
 
     /// Whether the call was refused, so that its body never ran.
@@ -104,14 +130,31 @@ impl BreakerError {
     /// How long to wait before calling again. Every rejection has a hint above zero.
     #[must_use]
     pub fn retry_after(&self) -> Option<Duration> {
-        Some(self.retry_after).filter(|hint| !hint.is_zero())
+        Some(Duration::from_nanos(self.retry_after)).filter(|hint| !hint.is_zero())
+    }
+}
+
+impl PartialEq for BreakerError {
+    fn eq(&self, other: &Self) -> bool {
+        (self.identity(), self.kind, self.retry_after, self.is_passed_on)
+            == (other.identity(), other.kind, other.retry_after, other.is_passed_on)
+    }
+}
+
+impl Eq for BreakerError {}
+
+impl fmt::Debug for BreakerError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("BreakerError");
+        fields.field("name", &self.name()).field("key", &self.key()).field("kind", &self.kind);
+        fields.field("retry_after", &self.retry_after()).finish_non_exhaustive()
     }
 }
 
 impl fmt::Display for BreakerError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "breaker `{}`", self.name)?;
-        if let Some(key) = &self.key {
+        write!(f, "breaker `{}`", self.name())?;
+        if let Some(key) = self.key() {
             write!(f, ", key `{}`", key.escape_debug())?;
         }
         write!(f, ": {}", self.kind)

@@ -10,6 +10,10 @@ macro_rules! event {
     }};
 }
 
+macro_rules! debug {
+    ($($event:tt)*) => { $crate::log::event!(debug, $($event)*) };
+}
+
 macro_rules! info {
     ($($event:tt)*) => { $crate::log::event!(info, $($event)*) };
 }
@@ -22,4 +26,4 @@ macro_rules! error {
     ($($event:tt)*) => { $crate::log::event!(error, $($event)*) };
 }
 
-pub(crate) use {error, event, info, warning as warn};
+pub(crate) use {debug, error, event, info, warning as warn};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-use cb_core::call::{Call, Ended, Ending, Timed};
+use cb_core::call::{Call, Ended, Timed};
 use cb_core::{BreakerError, CallError, Outcome};
 
 use crate::judge::{Classify, Judge, Progress};
@@ -115,19 +115,21 @@ impl<Request, T, E> Requests<Request, T, E> {
     #[inline]
     pub(crate) fn answer<J: Judge<T, E>>(
         &mut self,
-        call: &Call<'_>,
-        ending: Ending<'_, T, E>,
+        call: &mut Call<'_>,
+        last: Result<Ended<T, E>, BreakerError>,
     ) -> Result<J::Response, CallError<E>> {
         let is_busy = self.overlap.as_mut().is_some_and(|overlap| *overlap.is_busy.get_mut());
-        let (last, transfer) = match ending {
+        let (last, transfer) = match last {
             // The request may yet have its effect, which is what a timeout tells the caller.
-            ending if is_busy => (ending.finish().map(|_| Ended::timed(Timed::CutShort)), None),
-            Ending::Attempted(attempt, ended) if matches!(ended.get(), Some(Ok(response)) if J::has_body(response)) =>
-            {
-                let transfer = call.hand_over(attempt, &ended).after_head();
+            Ok(ended) if is_busy => {
+                call.attempt().finish(&ended);
+                (Ok(Ended::timed(Timed::CutShort)), None)
+            }
+            Ok(ended) if matches!(ended.get(), Some(Ok(response)) if J::has_body(response)) => {
+                let transfer = call.hand_over(&ended).after_head();
                 (Ok(ended), Some(transfer))
             }
-            ending => (ending.finish(), None),
+            last => (last, None),
         };
         let response = self.or_fallback(call, last)?;
         Ok(J::deliver(response, transfer, self.rules.classify.as_ref()))
@@ -137,7 +139,7 @@ impl<Request, T, E> Requests<Request, T, E> {
     #[inline]
     fn or_fallback(
         &mut self,
-        call: &Call<'_>,
+        call: &mut Call<'_>,
         last: Result<Ended<T, E>, BreakerError>,
     ) -> Result<T, CallError<E>> {
         let (fallback, cause) = match (&self.rules.fallback, last) {

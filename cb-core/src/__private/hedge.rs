@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::call::{Attempt, Call, Ended, Race, Source};
+use crate::call::{Call, Ended, Race, Source};
 use crate::circuit::Outcome;
 
 struct Bodies<M, C> {
@@ -39,12 +39,19 @@ pin_project_lite::pin_project! {
         call: &'c mut Call<'a>,
         bodies: Bodies<M, C>,
     }
+
+    impl<M, C, F> PinnedDrop for Hedged<'_, '_, M, C, F> {
+        #[inline]
+        fn drop(this: Pin<&mut Self>) {
+            let this = this.project();
+            this.race.clear(this.call);
+        }
+    }
 }
 
 #[inline]
 pub fn hedged<'c, 'a, M, C, F, T, E>(
     call: &'c mut Call<'a>,
-    attempt: Attempt<'a>,
     body: M,
     classify: C,
 ) -> Hedged<'c, 'a, M, C, F>
@@ -54,16 +61,16 @@ where
     C: Fn(&Result<T, E>) -> Outcome,
 {
     let mut bodies = Bodies { body, classify };
-    Hedged { race: Race::start(call, attempt, &mut bodies.body), call, bodies }
+    Hedged { race: Race::start(call, &mut bodies.body), call, bodies }
 }
 
-impl<'a, M, C, F, T, E> Future for Hedged<'_, 'a, M, C, F>
+impl<M, C, F, T, E> Future for Hedged<'_, '_, M, C, F>
 where
     M: FnMut() -> F,
     C: Fn(&Result<T, E>) -> Outcome,
     F: Future<Output = Result<T, E>>,
 {
-    type Output = (Attempt<'a>, Ended<T, E>);
+    type Output = Ended<T, E>;
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {

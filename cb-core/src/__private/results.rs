@@ -46,22 +46,19 @@ pub fn outcome<T, E>(result: &Result<T, E>, is_failure: impl FnOnce(&E) -> bool)
 
 /// Ends a call that had no time limit.
 #[inline]
-pub fn finish<R: Fallible<T, E>, T, E>(last: Option<Attempt<'_>>, ended: Ended<T, E>) -> R {
-    R::from_result(
-        recorded(last, ended).into_inner().expect("only a time limit cuts an attempt short"),
-    )
+pub fn finish<R: Fallible<T, E>, T, E>(attempt: &mut Attempt<'_>, last: Ended<T, E>) -> R {
+    attempt.finish(&last);
+    R::from_result(last.into_inner().expect("only a time limit cuts an attempt short"))
 }
 
 /// Ends a call that may have run out of time.
 #[inline]
 pub fn result_or_raise<R: Fallible<T, E>, T, E: HoldsBreakerError<Way>, Way>(
-    call: &Call<'_>,
-    last: Option<Attempt<'_>>,
-    ended: Ended<T, E>,
+    call: &mut Call<'_>,
+    last: Ended<T, E>,
 ) -> R {
-    R::from_result(
-        recorded(last, ended).into_inner().unwrap_or_else(|| Err(E::hold(call.timed_out()))),
-    )
+    call.attempt().finish(&last);
+    R::from_result(last.into_inner().unwrap_or_else(|| Err(E::hold(call.timed_out()))))
 }
 
 #[inline]
@@ -109,19 +106,10 @@ impl<T, E> Ended<T, CallError<E>> {
 /// The cause to hand to the fallback.
 #[inline]
 pub fn unless_failed<R: Fallible<T, E>, T, E>(
-    call: &Call<'_>,
-    last: Option<Attempt<'_>>,
-    ended: Ended<T, E>,
+    call: &mut Call<'_>,
+    last: Ended<T, E>,
 ) -> Result<R, CallError<E>> {
-    call.unless_failed(recorded(last, ended)).map(R::from_result)
-}
-
-#[inline]
-fn recorded<T, E>(last: Option<Attempt<'_>>, ended: Ended<T, E>) -> Ended<T, E> {
-    if let Some(attempt) = last {
-        attempt.finish(&ended);
-    }
-    ended
+    call.unless_failed(last).map(R::from_result)
 }
 
 /// Only settles the types of `ended`.

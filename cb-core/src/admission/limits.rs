@@ -2,7 +2,7 @@
 //! a key with none stays small.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 use std::time::Duration;
 
 use once_cell::race::OnceBox;
@@ -14,6 +14,7 @@ use super::rate::RateLimit;
 use crate::breaker::Clock;
 use crate::circuit::Time;
 use crate::config::{Plan, Settings};
+use crate::error::Identity;
 
 #[derive(Default)]
 pub(crate) struct Limits {
@@ -24,6 +25,8 @@ pub(crate) struct Limits {
     settings: RwLock<Option<Arc<Settings>>>,
     rate: OnceBox<RateLimit>,
     bulkhead: OnceBox<Bulkhead>,
+    /// What this breaker's errors name it by.
+    pub(crate) identity: OnceLock<Arc<Identity>>,
     pub(super) too_short: OnceBox<Mutex<TooShort>>,
     pub(super) budget: OnceBox<Mutex<Budget>>,
 }
@@ -44,7 +47,7 @@ impl Limits {
     }
 
     #[inline]
-    pub(super) fn are_set(&self) -> bool {
+    pub(crate) fn are_set(&self) -> bool {
         self.are_set.load(Relaxed)
     }
 
@@ -76,16 +79,19 @@ impl Limits {
         self.setting(|settings| Some(settings.max_wait)).unwrap_or_default()
     }
 
-    /// `plan` under the overrides in force.
+    /// Changes `plan` as the overrides in force say.
     #[inline]
-    pub(crate) fn overridden(&self, plan: &Plan) -> Plan {
-        if self.overrides_plans.load(Relaxed) { self.overlay(plan) } else { *plan }
+    pub(crate) fn apply_overrides(&self, plan: &mut Plan) {
+        if self.overrides_plans.load(Relaxed) {
+            self.overlay(plan);
+        }
     }
 
     #[cold]
-    fn overlay(&self, plan: &Plan) -> Plan {
-        self.setting(|settings| Some(plan.under(settings.plan_overrides.as_ref()?)))
-            .unwrap_or(*plan)
+    fn overlay(&self, plan: &mut Plan) {
+        *plan = self
+            .setting(|settings| Some(plan.under(settings.plan_overrides.as_ref()?)))
+            .unwrap_or(*plan);
     }
 
     pub(crate) fn in_flight(&self) -> u64 {

@@ -1,7 +1,7 @@
 //! Whether an attempt may start: the circuit, then the rate limit, then the bulkhead.
 //!
 //! [`decide`] answers at once and counts nothing. A refused attempt may [`queue`], and if that does
-//! not help, [`enforce`] turns the refusal into a rejection, or under `shadow` lets it run.
+//! not help, [`reject`] makes the refusal a rejection, unless `shadow` can [`overrule`] it.
 
 pub(crate) mod budget;
 pub(crate) mod bulkhead;
@@ -15,7 +15,7 @@ use std::time::Duration;
 pub(crate) use limits::Limits;
 pub(crate) use queue::{may_queue, note_too_short, queue};
 
-use crate::breaker::{AttemptKind, CircuitRefusal, Core, Counter, Ticket};
+use crate::breaker::{AttemptKind, CircuitRefusal, Core, CoreRef, Counter, Ticket};
 use crate::circuit::Mode;
 use crate::error::{BreakerError, ErrorKind};
 
@@ -87,18 +87,18 @@ fn take_ticket(
     Ok(admitted)
 }
 
-/// Counts a refusal that is final, and rejects the attempt unless the breaker is in shadow.
+/// Lets an attempt run although its refusal is final, if the breaker is in shadow.
 #[inline]
-pub(crate) fn enforce(core: &Core, refusal: Refusal) -> Result<Admitted, BreakerError> {
-    if is_in_shadow(core) {
+pub(crate) fn overrule(core: &Core) -> Option<Admitted> {
+    is_in_shadow(core).then(|| {
         core.count(Counter::WouldReject);
-        return Ok(Admitted { ticket: None, has_place: false });
-    }
-    Err(reject(core, refusal))
+        Admitted { ticket: None, has_place: false }
+    })
 }
 
+/// Counts a refusal that is final, and makes its error.
 #[inline]
-pub(crate) fn reject(core: &Core, refusal: Refusal) -> BreakerError {
+pub(crate) fn reject(core: &CoreRef<'_>, refusal: Refusal) -> BreakerError {
     core.count(match refusal {
         Refusal::Circuit(_) => Counter::RejectedOpen,
         Refusal::RateLimit(_) => Counter::RejectedRateLimited,

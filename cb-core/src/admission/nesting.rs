@@ -10,35 +10,28 @@ use std::marker::PhantomData;
 use crate::breaker::Core;
 use crate::breaker::sync::thread_local;
 
-/// What an attempt and the calls nested in it tell each other.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[expect(clippy::struct_excessive_bools, reason = "any of them can hold without the others")]
-pub(crate) struct Nest {
-    /// It holds a probe slot or one of the few tickets of a recovery, or shares its caller's.
-    pub(crate) has_slot: bool,
-    /// The same for a bulkhead place.
-    pub(crate) has_place: bool,
-    pub(crate) inner_ran: bool,
-    /// An inner call failed or was rejected, and has been counted.
-    pub(crate) inner_failed: bool,
+bitflags::bitflags! {
+    /// What an attempt and the calls nested in it tell each other.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(crate) struct Nest: u8 {
+        /// It holds a probe slot or one of the few tickets of a recovery, or shares its caller's.
+        const HAS_SLOT = 1;
+        /// The same for a bulkhead place.
+        const HAS_PLACE = 2;
+        const INNER_RAN = 4;
+        /// An inner call failed or was rejected, and has been counted.
+        const INNER_FAILED = 8;
+    }
 }
 
-#[derive(Clone, Copy)]
-struct Frame {
-    /// The address of the attempt's breaker, or 0 outside every attempt.
-    breaker: usize,
-    nest: Nest,
-}
-
-const OUTSIDE: Frame = Frame {
-    breaker: 0,
-    nest: Nest { has_slot: false, has_place: false, inner_ran: false, inner_failed: false },
-};
+/// The address of no breaker.
+const OUTSIDE: usize = 0;
 
 thread_local! {
-    /// It stands apart from the others, so that most calls touch no `Vec`.
-    static INNERMOST: Cell<Frame> = const { Cell::new(OUTSIDE) };
-    static OTHERS: RefCell<Vec<Frame>> = const { RefCell::new(Vec::new()) };
+    /// The innermost attempt's breaker. It stands apart from the others, so that most calls touch no `Vec`.
+    static BREAKER: Cell<usize> = const { Cell::new(OUTSIDE) };
+    static NEST: Cell<Nest> = const { Cell::new(Nest::empty()) };
+    static OTHERS: RefCell<Vec<(usize, Nest)>> = const { RefCell::new(Vec::new()) };
 }
 
 #[inline]
@@ -49,41 +42,39 @@ fn address(core: &Core) -> usize {
 /// The nearest attempt on `core` that the running code is inside.
 #[inline]
 pub(crate) fn outer(core: &Core) -> Option<Nest> {
-    if INNERMOST.with(Cell::get).breaker == 0 { None } else { tell_outer(core, |_| ()) }
+    if BREAKER.with(Cell::get) == OUTSIDE { None } else { tell_outer(core, Nest::empty()) }
 }
 
-/// Changes what [`outer`] finds, and returns it.
-pub(crate) fn tell_outer(core: &Core, tell: impl Fn(&mut Nest)) -> Option<Nest> {
-    let told = |frame: &mut Frame| {
-        (frame.breaker == address(core)).then(|| {
-            tell(&mut frame.nest);
-            frame.nest
-        })
-    };
-    let mut innermost = INNERMOST.with(Cell::get);
-    if let Some(nest) = told(&mut innermost) {
-        INNERMOST.with(|cell| cell.set(innermost));
-        return Some(nest);
+/// Adds `news` to what [`outer`] finds, and returns that.
+pub(crate) fn tell_outer(core: &Core, news: Nest) -> Option<Nest> {
+    if BREAKER.with(Cell::get) == address(core) {
+        return Some(NEST.with(|nest| nest.replace(nest.get() | news)) | news);
     }
+    let tell = |others: &RefCell<Vec<(usize, Nest)>>| {
+        let mut others = others.borrow_mut();
+        let (_, nest) = others.iter_mut().rfind(|(breaker, _)| *breaker == address(core))?;
+        *nest |= news;
+        Some(*nest)
+    };
     // The others are gone if this thread is exiting.
-    OTHERS.try_with(|others| others.borrow_mut().iter_mut().rev().find_map(told)).ok()?
+    OTHERS.try_with(tell).ok()?
 }
 
 /// Marks this thread as inside an attempt, for a sync body or for one poll of an async one.
 pub(crate) struct Scope<'a> {
     nest: &'a mut Nest,
-    enclosing: Frame,
+    enclosing: usize,
     on_this_thread: PhantomData<*const ()>,
 }
 
 impl<'a> Scope<'a> {
     #[inline]
     pub(crate) fn enter(core: &Core, nest: &'a mut Nest) -> Self {
-        let frame = Frame { breaker: address(core), nest: *nest };
-        let enclosing = INNERMOST.with(|innermost| innermost.replace(frame));
-        if enclosing.breaker != 0 {
+        let enclosing = BREAKER.with(|breaker| breaker.replace(address(core)));
+        if enclosing != OUTSIDE {
             push(enclosing);
         }
+        NEST.with(|innermost| innermost.set(*nest));
         Self { nest, enclosing, on_this_thread: PhantomData }
     }
 }
@@ -91,16 +82,21 @@ impl<'a> Scope<'a> {
 impl Drop for Scope<'_> {
     #[inline]
     fn drop(&mut self) {
-        let enclosing =
-            if self.enclosing.breaker == 0 { OUTSIDE } else { pop().unwrap_or(self.enclosing) };
-        *self.nest = INNERMOST.with(|innermost| innermost.replace(enclosing)).nest;
+        *self.nest = NEST.with(Cell::get);
+        BREAKER.with(|breaker| breaker.set(self.enclosing));
+        if self.enclosing != OUTSIDE {
+            pop();
+        }
     }
 }
 
-fn push(frame: Frame) {
-    let _ = OTHERS.try_with(|others| others.borrow_mut().push(frame));
+#[cold]
+fn push(breaker: usize) {
+    let _ = OTHERS.try_with(|others| others.borrow_mut().push((breaker, NEST.with(Cell::get))));
 }
 
-fn pop() -> Option<Frame> {
-    OTHERS.try_with(|others| others.borrow_mut().pop()).ok()?
+#[cold]
+fn pop() {
+    let outer = OTHERS.try_with(|others| others.borrow_mut().pop()).ok().flatten();
+    NEST.with(|nest| nest.set(outer.unwrap_or_default().1));
 }

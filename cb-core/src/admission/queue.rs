@@ -30,6 +30,10 @@ pub(crate) async fn queue(
     if is_in_shadow(core) {
         return pretend(core, request, refusal);
     }
+    // A queue is not the function's own choice, so it may not panic where there is no timer.
+    if !timer.is_available() {
+        return Err(refusal);
+    }
     let mut decision = Err(refusal);
     if !matches!(refusal, Refusal::Circuit(_)) {
         decision = pass_limits(core, request, refusal, remaining, timer).await;

@@ -29,6 +29,13 @@ pub(crate) enum CircuitRefusal {
 }
 
 impl Core {
+    /// Admits a first attempt, if the circuit need not see it.
+    #[inline]
+    pub(crate) fn pass(&self) -> Option<Ticket> {
+        let (period, number) = self.counters.start(self.status.passing()?)?;
+        Some(Ticket::untimed(period, number, false))
+    }
+
     #[inline]
     pub(crate) fn admit(&self, kind: AttemptKind) -> Result<Ticket, CircuitRefusal> {
         if let Some(period) = self.status.passing() {

@@ -61,6 +61,7 @@ impl Deref for CoreRef<'_> {
     type Target = Core;
 
     #[inline]
+    #[expect(clippy::match_same_arms, reason = "one pattern would need one lifetime")]
     fn deref(&self) -> &Core {
         match self {
             Self::Permanent(core) => core,

@@ -5,16 +5,17 @@ use std::time::Duration;
 use super::ended::{Ended, Timing, Verdict};
 use crate::admission::nesting::{self, Nest, Scope};
 use crate::admission::{self, Admitted, Request};
-use crate::breaker::{AttemptKind, CoreRef, Counter, Ending, Ticket, Withheld};
+use crate::breaker::{AttemptKind, Breaker, CoreRef, Counter, Ending, Ticket, Withheld};
 use crate::circuit::{Outcome, Time};
 
-/// An admitted attempt. It holds the circuit's ticket and any bulkhead place until it is finished or
-/// dropped.
+/// One attempt. Once admitted, it holds the circuit's ticket and any bulkhead place until it is
+/// finished or dropped.
+///
+/// It stays where it is made, and each step works on it there: a healthy call has nothing to copy.
 #[derive(Debug)]
-#[must_use = "an attempt that is dropped gives its permit back"]
 pub struct Attempt<'a> {
     pub(super) core: CoreRef<'a>,
-    /// `None` if the attempt runs only because of `shadow`, or has ended.
+    /// `None` if the attempt runs only because of `shadow`, or is idle.
     ticket: Option<Ticket>,
     pub(super) stage: Stage,
     /// When the body first had to wait.
@@ -29,15 +30,14 @@ pub struct Attempt<'a> {
 /// What an attempt is doing, which decides what it means to drop it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stage {
+    /// It holds nothing: it has not been admitted, or it has ended.
+    Idle,
     /// The body has not started.
     Admitted,
     /// User code is running, so a drop is a panic or an early return.
     Running,
     /// An async body is waiting for its dependency.
     Waiting,
-    /// It is to be dropped for a reason of our own.
-    Cancelled,
-    Ended,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,35 +49,60 @@ pub(super) enum TimeLimit {
 }
 
 impl<'a> Attempt<'a> {
-    /// What an attempt asks for, if it is nested in `outer`.
+    /// An attempt that is still to take its [`first_step`](Self::first_step). A call with no plan
+    /// needs nothing more.
     #[inline]
-    pub(super) fn request(kind: AttemptKind, outer: Option<Nest>) -> Request {
-        let Nest { has_slot, has_place, .. } = outer.unwrap_or_default();
-        Request { kind: if has_slot { AttemptKind::Nested } else { kind }, needs_place: !has_place }
+    #[must_use]
+    pub fn new(breaker: &'a Breaker) -> Self {
+        Self::through(breaker.for_call())
     }
 
     #[inline]
-    pub(super) fn new(core: CoreRef<'a>, admitted: Admitted, outer: Option<Nest>) -> Self {
-        if outer.is_some() {
-            nesting::tell_outer(&core, |nest| nest.inner_ran = true);
-        }
-        let (Admitted { ticket, has_place }, shared) = (admitted, outer.unwrap_or_default());
-        let nest = Nest {
-            has_slot: shared.has_slot || ticket.is_some_and(Ticket::is_scarce),
-            has_place: shared.has_place || has_place,
-            ..Nest::default()
-        };
+    pub(super) fn through(core: CoreRef<'a>) -> Self {
         Self {
             core,
-            ticket,
-            stage: Stage::Admitted,
+            ticket: None,
+            stage: Stage::Idle,
             waiting_since: Time::default(),
-            nest,
-            has_place,
-            is_nested: outer.is_some(),
+            nest: Nest::default(),
+            has_place: false,
+            is_nested: false,
             has_queued: false,
             time_limit: TimeLimit::None,
         }
+    }
+
+    /// What an attempt asks for, if it is nested in `outer`.
+    pub(super) fn request(kind: AttemptKind, outer: Option<Nest>) -> Request {
+        let outer = outer.unwrap_or_default();
+        let kind = if outer.contains(Nest::HAS_SLOT) { AttemptKind::Nested } else { kind };
+        Request { kind, needs_place: !outer.contains(Nest::HAS_PLACE) }
+    }
+
+    /// Admits a first attempt, if its breaker is healthy and has nothing else to check.
+    #[inline]
+    pub(super) fn pass(&mut self) -> bool {
+        let core = &*self.core;
+        if !core.limits.are_set()
+            && nesting::outer(core).is_none()
+            && let Some(ticket) = core.pass()
+        {
+            (self.ticket, self.stage) = (Some(ticket), Stage::Admitted);
+            return true;
+        }
+        false
+    }
+
+    /// Takes what admission has given it.
+    pub(super) fn enter(&mut self, Admitted { ticket, has_place }: Admitted, outer: Option<Nest>) {
+        if outer.is_some() {
+            nesting::tell_outer(&self.core, Nest::INNER_RAN);
+        }
+        self.nest.set(Nest::HAS_SLOT, ticket.is_some_and(Ticket::is_scarce));
+        self.nest.set(Nest::HAS_PLACE, has_place);
+        self.nest |= outer.unwrap_or_default() & (Nest::HAS_SLOT | Nest::HAS_PLACE);
+        (self.ticket, self.stage) = (ticket, Stage::Admitted);
+        (self.has_place, self.is_nested) = (has_place, outer.is_some());
     }
 
     /// Runs a sync body, or the sync code that makes an async one.
@@ -106,28 +131,30 @@ impl<'a> Attempt<'a> {
     /// A probe is never repeated, and nor is an attempt that made an inner call: that could be a write.
     pub(super) fn is_repeatable(&self) -> bool {
         let is_probe = self.ticket.is_some_and(Ticket::is_probe);
-        !self.nest.inner_ran && (!is_probe || admission::is_in_shadow(&self.core))
+        !self.nest.contains(Nest::INNER_RAN) && (!is_probe || admission::is_in_shadow(&self.core))
     }
 
-    /// Records how the attempt ended.
+    /// Records how the attempt ended, unless that has been done.
     #[inline]
-    pub fn finish<T, E>(mut self, ended: &Ended<T, E>) {
+    pub fn finish<T, E>(&mut self, ended: &Ended<T, E>) {
         self.end(ended.verdict);
     }
 
     #[inline]
     pub(super) fn end(&mut self, verdict: Verdict) {
-        match (self.ticket, verdict.outcome, verdict.timing) {
-            (Some(ticket), Outcome::Success, Timing::InTime) if !self.is_nested => {
-                self.core.record_success(ticket);
-                self.release();
-            }
-            _ => self.end_with_care(verdict),
+        if matches!((verdict.outcome, verdict.timing), (Outcome::Success, Timing::InTime))
+            && !self.is_nested
+            && let Some(ticket) = &self.ticket
+        {
+            self.core.record_success(*ticket);
+            self.release();
+        } else {
+            self.end_with_care(verdict);
         }
     }
 
     fn end_with_care(&mut self, verdict: Verdict) {
-        if self.stage != Stage::Ended {
+        if self.stage != Stage::Idle {
             let ending = self.ending(verdict);
             self.record(ending);
         }
@@ -160,10 +187,12 @@ impl<'a> Attempt<'a> {
     fn record(&mut self, ending: Ending) {
         // The failure of an inner call has been counted, and the outer one only passes it on.
         let ending = match ending {
-            Ending::Finished(outcome) if outcome.is_failure() && self.nest.inner_failed => {
+            Ending::Finished(outcome)
+                if outcome.is_failure() && self.nest.contains(Nest::INNER_FAILED) =>
+            {
                 Ending::Finished(Outcome::Ignore)
             }
-            Ending::Dropped { .. } if self.nest.inner_failed => Ending::Cancelled,
+            Ending::Dropped { .. } if self.nest.contains(Nest::INNER_FAILED) => Ending::Cancelled,
             other => other,
         };
         let has_failed = match (self.ticket, ending) {
@@ -177,8 +206,8 @@ impl<'a> Attempt<'a> {
                 true
             }
         };
-        if self.is_nested && (has_failed || self.nest.inner_failed) {
-            nesting::tell_outer(&self.core, |nest| nest.inner_failed = true);
+        if self.is_nested && (has_failed || self.nest.contains(Nest::INNER_FAILED)) {
+            nesting::tell_outer(&self.core, Nest::INNER_FAILED);
         }
         self.release();
     }
@@ -186,10 +215,12 @@ impl<'a> Attempt<'a> {
     /// Ends a failed attempt without feeding the circuit.
     pub(super) fn withhold(&mut self, verdict: Verdict) -> Option<Withheld> {
         match (self.ticket, self.ending(verdict)) {
-            (Some(ticket), Ending::Finished(outcome)) if !self.nest.inner_failed => {
+            (Some(ticket), Ending::Finished(outcome))
+                if !self.nest.contains(Nest::INNER_FAILED) =>
+            {
                 let withheld = self.core.withhold(ticket, outcome);
                 if self.is_nested {
-                    nesting::tell_outer(&self.core, |nest| nest.inner_failed = true);
+                    nesting::tell_outer(&self.core, Nest::INNER_FAILED);
                 }
                 self.release();
                 withheld
@@ -203,8 +234,11 @@ impl<'a> Attempt<'a> {
 
     /// Gives back the place and the probe slot, and leaves the outcome for later. The flag says
     /// whether the attempt was a probe. There is no ticket if the outcome no longer matters.
-    pub(super) fn hand_over(mut self) -> Option<(Ticket, bool)> {
-        let ticket = self.ticket?;
+    pub(super) fn hand_over(&mut self) -> Option<(Ticket, bool)> {
+        let Some(ticket) = self.ticket else {
+            self.end(Verdict::in_time(Outcome::Success));
+            return None;
+        };
         let kept = self.core.hand_over(ticket).map(|kept| (kept, ticket.is_probe()));
         self.release();
         kept
@@ -213,9 +247,16 @@ impl<'a> Attempt<'a> {
     /// The place goes back last, so that the next in the queue finds the circuit as this left it.
     #[inline]
     fn release(&mut self) {
-        (self.stage, self.ticket) = (Stage::Ended, None);
+        (self.stage, self.ticket) = (Stage::Idle, None);
         if self.has_place {
             self.core.limits.leave_place();
+        }
+    }
+
+    /// Ends the attempt for a reason of our own, which is no evidence.
+    pub(super) fn cancel(&mut self) {
+        if self.stage != Stage::Idle {
+            self.record(Ending::Cancelled);
         }
     }
 
@@ -226,8 +267,7 @@ impl<'a> Attempt<'a> {
             Stage::Admitted => Ending::Unused,
             Stage::Running => Ending::Finished(Outcome::Failure),
             Stage::Waiting => self.dropped(),
-            Stage::Cancelled => Ending::Cancelled,
-            Stage::Ended => return,
+            Stage::Idle => return,
         });
     }
 }
@@ -235,7 +275,7 @@ impl<'a> Attempt<'a> {
 impl Drop for Attempt<'_> {
     #[inline]
     fn drop(&mut self) {
-        if self.stage != Stage::Ended {
+        if self.stage != Stage::Idle {
             self.abandon();
         }
     }

@@ -5,9 +5,8 @@ use std::task::{Context, Poll, ready};
 
 use super::attempt::Attempt;
 use super::ended::Ended;
-use super::engine::Call;
-use super::step::{Admit, polled_after_end};
-use super::watch::Watch;
+use super::run::unless_it_panics;
+use super::step::{Step, polled_after_end};
 use crate::breaker::Breaker;
 use crate::error::CallError;
 
@@ -18,9 +17,10 @@ impl Breaker {
     /// The rejection, or `body`'s own error.
     #[inline]
     pub fn call<T, E>(&self, body: impl FnOnce() -> Result<T, E>) -> Result<T, CallError<E>> {
-        let mut attempt = Call::only_step(self).block().map_err(CallError::Breaker)?;
+        let mut attempt = Attempt::new(self);
+        attempt.first_step().block(&mut attempt).map_err(CallError::Breaker)?;
         let result = attempt.run(body);
-        finish(attempt, result)
+        finish(&mut attempt, result)
     }
 
     /// Awaits `body` if the breaker admits it, on any executor.
@@ -50,7 +50,8 @@ impl Breaker {
 
         let core = self.for_call();
         while !admission::is_in_shadow(&core) {
-            if !nesting::outer(&core).is_some_and(|outer| outer.has_place) {
+            if !nesting::outer(&core).is_some_and(|outer| outer.contains(nesting::Nest::HAS_PLACE))
+            {
                 core.limits.vacancy().await;
             }
             let change = core.next_change();
@@ -61,7 +62,7 @@ impl Breaker {
 }
 
 #[inline]
-fn finish<T, E>(attempt: Attempt<'_>, result: Result<T, E>) -> Result<T, CallError<E>> {
+fn finish<T, E>(attempt: &mut Attempt<'_>, result: Result<T, E>) -> Result<T, CallError<E>> {
     attempt.finish(&Ended::new(result.as_ref()));
     result.map_err(CallError::Inner)
 }
@@ -69,56 +70,55 @@ fn finish<T, E>(attempt: Attempt<'_>, result: Result<T, E>) -> Result<T, CallErr
 pin_project_lite::pin_project! {
     /// One attempt at a future that is already made. An `async fn` would hold that future twice.
     pub(super) struct Once<'a, F, End> {
+        // `None` once the call has ended.
         #[pin]
-        state: State<'a, F>,
+        body: Option<F>,
+        attempt: Attempt<'a>,
+        // `None` until the first poll.
+        step: Option<Step>,
         end: End,
     }
-}
 
-pin_project_lite::pin_project! {
-    #[project = Projected]
-    enum State<'a, F> {
-        Admitting { breaker: &'a Breaker, admit: Option<Admit<'a>>, body: Option<F> },
-        Running { #[pin] watch: Watch<'a, F> },
-        Ended,
+    impl<F, End> PinnedDrop for Once<'_, F, End> {
+        #[inline]
+        fn drop(this: Pin<&mut Self>) {
+            let this = this.project();
+            this.attempt.drop_body(this.body);
+        }
     }
 }
 
 impl<'a, F, End> Once<'a, F, End> {
     #[inline]
     pub(super) fn new(breaker: &'a Breaker, body: F, end: End) -> Self {
-        Self { state: State::Admitting { breaker, admit: None, body: Some(body) }, end }
+        Self { body: Some(body), attempt: Attempt::new(breaker), step: None, end }
     }
 }
 
 impl<'a, F: Future, End, T, E> Future for Once<'a, F, End>
 where
-    End: Fn(Attempt<'a>, F::Output) -> Result<T, CallError<E>>,
+    End: Fn(&mut Attempt<'a>, F::Output) -> Result<T, CallError<E>>,
 {
     type Output = Result<T, CallError<E>>;
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
-        super::run::poll_to_end(
-            this.state,
-            || State::Ended,
-            |mut state| loop {
-                match state.as_mut().project() {
-                    Projected::Admitting { breaker, admit, body } => {
-                        let admit =
-                            admit.get_or_insert_with(|| Call::only_step(breaker).into_future());
-                        let attempt =
-                            ready!(Pin::new(admit).poll(cx)).map_err(CallError::Breaker)?;
-                        let watch = attempt.watch(body.take().unwrap_or_else(polled_after_end));
-                        state.set(State::Running { watch });
-                    }
-                    Projected::Running { watch } => {
-                        return watch.poll(cx).map(|(attempt, output)| (this.end)(attempt, output));
-                    }
-                    Projected::Ended => polled_after_end(),
-                }
-            },
-        )
+        if self.body.is_none() {
+            return polled_after_end();
+        }
+        let end = |once: Pin<&mut Self>| {
+            let once = once.project();
+            once.attempt.drop_body(once.body);
+            once.attempt.abandon();
+        };
+        unless_it_panics(self, end, |once| {
+            let mut this = once.project();
+            let step = this.step.get_or_insert_with(|| this.attempt.first_step());
+            if let Err(rejection) = ready!(step.poll(this.attempt, cx)) {
+                this.body.set(None);
+                return Poll::Ready(Err(CallError::Breaker(rejection)));
+            }
+            this.attempt.poll_body(this.body, cx).map(|output| (this.end)(this.attempt, output))
+        })
     }
 }

@@ -54,6 +54,12 @@ impl<T, E> Ended<T, E> {
     #[inline]
     pub fn timed(timed: Timed<Result<T, E>>) -> Self {
         let (result, timing) = match timed {
+            Timed::InTime(Ok(value)) => {
+                return Self {
+                    result: Some(Ok(value)),
+                    verdict: Verdict::in_time(Outcome::Success),
+                };
+            }
             Timed::InTime(result) => (Some(result), Timing::InTime),
             Timed::Late(result) => (Some(result), Timing::Late),
             Timed::CutShort => (None, Timing::CutShort),

@@ -5,9 +5,11 @@ use std::time::Duration;
 use super::attempt::Attempt;
 use super::ended::{Ended, Verdict};
 use super::retry::{self, Retry};
-use super::step::{Step, Wait};
-use crate::admission::{self, Refusal, budget, nesting};
-use crate::breaker::{AttemptKind, Breaker, Core, CoreRef, Counter};
+use super::step::Step;
+use super::wait::Wait;
+use crate::admission::nesting::{self, Nest};
+use crate::admission::{self, Refusal, budget};
+use crate::breaker::{AttemptKind, Breaker, CoreRef, Counter};
 use crate::circuit::State;
 use crate::config::{Hedge, Plan, RetryCounts};
 use crate::error::{BreakerError, CallError, ErrorKind};
@@ -15,17 +17,27 @@ use crate::timer::{Instant, LONGEST};
 
 /// One call, from its first attempt to its last.
 ///
-/// Take the [`next_step`](Self::next_step), run the [`Attempt`] that it gives, and
-/// [`settle`](Self::settle) that. Dropping the call or an attempt at any point gives back whatever
-/// it holds.
+/// Take the [`next_step`](Self::next_step), run the body under the call's
+/// [`attempt`](Self::attempt), and [`settle`](Self::settle) the result. Dropping the call at any
+/// point gives back whatever it holds.
 #[derive(Debug)]
 pub struct Call<'a> {
-    pub(super) core: CoreRef<'a>,
+    pub(super) attempt: Attempt<'a>,
     pub(super) plan: Plan,
     deadline: Option<Instant>,
     /// Present once an attempt has failed and another is to follow.
     retry: Option<Box<Retry>>,
     has_hedged: bool,
+}
+
+/// What follows an attempt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Settled {
+    /// Another. Keep its result, which the caller gets if that is rejected.
+    Retry,
+    /// Nothing: its result is the call's.
+    Last,
 }
 
 impl Call<'static> {
@@ -38,7 +50,7 @@ impl Call<'static> {
 }
 
 impl<'a> Call<'a> {
-    /// A call that follows `plan`, under the overrides in force. Its deadline starts now.
+    /// A call that follows `plan`, under the overrides in force.
     #[inline]
     #[must_use]
     pub fn new(breaker: &'a Breaker, plan: &Plan) -> Self {
@@ -47,26 +59,39 @@ impl<'a> Call<'a> {
 
     #[inline]
     fn through(core: CoreRef<'a>, plan: &Plan) -> Self {
-        let plan = core.limits.overridden(plan);
-        let deadline = plan.deadline.map(|limit| Instant::now() + limit.min(LONGEST));
-        Self { core, plan, deadline, retry: None, has_hedged: false }
-    }
-
-    /// The first step of a call with no plan, which needs no `Call` after it.
-    #[inline]
-    pub fn only_step(breaker: &'a Breaker) -> Step<'a> {
-        admit(breaker.for_call(), AttemptKind::First, || Duration::MAX)
-    }
-
-    /// Admits the next attempt, or says what comes first.
-    #[inline]
-    pub fn next_step(&mut self) -> Step<'a> {
-        match &self.retry {
-            None => admit(self.core.clone(), AttemptKind::First, || self.remaining()),
-            Some(retry) => {
-                Step::Wait(retry.wait(self.core.to_owned(), self.has_hedged, self.remaining()))
-            }
+        Self {
+            attempt: Attempt::through(core),
+            plan: *plan,
+            deadline: None,
+            retry: None,
+            has_hedged: false,
         }
+    }
+
+    /// The attempt in hand.
+    #[inline]
+    pub fn attempt(&mut self) -> &mut Attempt<'a> {
+        &mut self.attempt
+    }
+
+    /// Admits the next attempt, or says what comes first. The deadline starts with the first step.
+    #[inline]
+    pub fn next_step(&mut self) -> Step {
+        if let Some(retry) = &self.retry {
+            return Step::Wait(retry.wait(
+                self.attempt.core.to_owned(),
+                self.has_hedged,
+                self.remaining(),
+            ));
+        }
+        self.attempt.core.limits.apply_overrides(&mut self.plan);
+        if let Some(limit) = self.plan.deadline {
+            self.deadline = Some(Instant::now() + limit.min(LONGEST));
+        }
+        if self.attempt.pass() {
+            return Step::Run;
+        }
+        self.attempt.ask(self.plan.deadline.unwrap_or(Duration::MAX))
     }
 
     /// Whether the plan could send a request twice, so that a copy of it is worth making.
@@ -78,92 +103,86 @@ impl<'a> Call<'a> {
 
     #[inline]
     fn may_retry(&self) -> bool {
-        self.retry.as_ref().map_or(0, |retry| retry.number) < self.plan.retries.unwrap_or(0)
+        self.retries_made() < self.plan.retries.unwrap_or(0)
     }
 
-    /// Plans a retry if `ended` calls for one, which also finishes `attempt`. Otherwise the attempt
-    /// is the call's last, and is handed back: to finish, or to hand over to its stream.
+    #[inline]
+    fn retries_made(&self) -> u32 {
+        self.retry.as_ref().map_or(0, |retry| retry.number)
+    }
+
+    /// Decides whether the attempt that has `ended` is retried. If not, it is the call's last, and
+    /// is left to [`finish`](Attempt::finish) or to [`hand_over`](Self::hand_over) to its stream.
     #[inline]
     pub fn settle<T, E>(
         &mut self,
-        attempt: Attempt<'a>,
         ended: &Ended<T, E>,
         retry_if: impl FnOnce(CallError<&E>) -> bool,
-    ) -> Option<Attempt<'a>> {
+    ) -> Settled {
         if let Some(retry) = &mut self.retry {
             retry.withheld.forget();
         }
         if !ended.outcome().is_failure() {
-            return Some(attempt);
+            return Settled::Last;
         }
-        match self.backoff(&attempt, ended.outcome().hint()) {
+        match self.backoff(ended.outcome().hint()) {
             Some(pause) if retry_if(self.cause(ended.as_ref())) => {
-                self.plan_retry(attempt, ended.verdict, pause)
+                self.plan_retry(ended.verdict, pause)
             }
-            _ => Some(attempt),
+            _ => Settled::Last,
         }
     }
 
-    /// The wait before a retry of `attempt`, if the plan allows one.
-    fn backoff(&self, attempt: &Attempt<'_>, hint: Option<Duration>) -> Option<Duration> {
-        let made = self.retry.as_ref().map_or(0, |retry| retry.number);
-        (self.may_retry() && attempt.is_repeatable())
-            .then(|| retry::pause(&self.plan, made, hint, self.remaining()))?
+    /// The wait before a retry of the attempt in hand, if the plan allows one.
+    fn backoff(&self, hint: Option<Duration>) -> Option<Duration> {
+        (self.may_retry() && self.attempt.is_repeatable())
+            .then(|| retry::pause(&self.plan, self.retries_made(), hint, self.remaining()))?
     }
 
-    fn plan_retry(
-        &mut self,
-        mut attempt: Attempt<'a>,
-        verdict: Verdict,
-        pause: Duration,
-    ) -> Option<Attempt<'a>> {
+    fn plan_retry(&mut self, verdict: Verdict, pause: Duration) -> Settled {
         let withheld = match self.plan.retry_counts {
             RetryCounts::Attempts => {
-                attempt.end(verdict);
+                self.attempt.end(verdict);
                 None
             }
-            RetryCounts::Calls => attempt.withhold(verdict),
+            RetryCounts::Calls => self.attempt.withhold(verdict),
         };
-        let number = self.retry.as_ref().map_or(0, |retry| retry.number) + 1;
-        let retry = Retry::new(&self.core, number, pause, verdict, withheld);
+        let core = &self.attempt.core;
+        let retry = Retry::new(core, self.retries_made() + 1, pause, verdict, withheld);
         // Asked only now, as this very failure may have opened the circuit.
-        if !(retry::is_wanted(&self.core) && budget::spend(&self.core)) {
-            return Some(attempt);
+        if !(retry::is_wanted(core) && budget::spend(core)) {
+            return Settled::Last;
         }
         self.retry = Some(Box::new(retry));
-        None
+        Settled::Retry
     }
 
-    /// How long `attempt` may go unanswered before it is hedged, if it may be.
+    /// How long the attempt may go unanswered before it is hedged, if it may be.
     #[inline]
     pub(super) fn hedge_delay(&self) -> Option<Duration> {
         match self.plan.hedge.filter(|_| !self.has_hedged)? {
             Hedge::After(delay) => Some(delay),
-            Hedge::Auto => self.core.high_latency(),
+            Hedge::Auto => self.attempt.core.high_latency(),
         }
     }
 
-    /// Admits an attempt to run beside `slow`. It never waits, and a refusal is no rejection.
-    pub(super) fn hedge(&mut self, slow: &Attempt<'a>) -> Option<Attempt<'a>> {
-        if !slow.is_repeatable() || self.core.state() != State::Closed || !budget::spend(&self.core)
-        {
+    /// Admits an attempt to run beside the one in hand. It never waits, and a refusal is no rejection.
+    pub(super) fn hedge(&mut self) -> Option<Attempt<'a>> {
+        let core = &self.attempt.core;
+        if !self.attempt.is_repeatable() || core.state() != State::Closed || !budget::spend(core) {
             return None;
         }
-        let outer = nesting::outer(&self.core);
-        let admitted =
-            admission::decide(&self.core, Attempt::request(AttemptKind::Retry, outer)).ok()?;
-        let Core { family, key, .. } = &*self.core;
-        let number = self.retry.as_ref().map_or(0, |retry| retry.number).saturating_add(2);
-        crate::log::info!(
-            name = &*family.name,
-            key = key.as_deref(),
-            attempt = number,
-            cause = "slow",
-            "hedging"
+        let (mut hedge, outer) = (Attempt::through(core.clone()), nesting::outer(core));
+        hedge.enter(
+            admission::decide(core, Attempt::request(AttemptKind::Retry, outer)).ok()?,
+            outer,
         );
-        self.core.count(Counter::Hedges);
+        let (name, key, number) =
+            (&*core.family.name, core.key.as_deref(), self.retries_made().saturating_add(2));
+        crate::log::info!(name = name, key = key, attempt = number, cause = "slow", "hedging");
+        core.count(Counter::Hedges);
         self.has_hedged = true;
-        Some(Attempt::new(self.core.clone(), admitted, outer))
+        Some(hedge)
     }
 
     /// The time to the deadline, or `Duration::MAX`.
@@ -183,33 +202,37 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// What the caller gets for the call's last attempt.
+    /// Finishes the call's last attempt, and gives what the caller gets for it.
     ///
     /// # Errors
     /// The body's error, or the timeout.
     #[inline]
-    pub fn result<T, E>(&self, last: Ended<T, E>) -> Result<T, CallError<E>> {
+    pub fn result<T, E>(&mut self, last: Ended<T, E>) -> Result<T, CallError<E>> {
+        self.attempt.finish(&last);
         match last.into_inner() {
             Some(result) => result.map_err(CallError::Inner),
             None => Err(CallError::Breaker(self.timed_out())),
         }
     }
 
-    /// The body's result, unless the call's last attempt is classed as a failure.
+    /// Finishes the call's last attempt, and gives its result unless that is classed as a failure.
     ///
     /// # Errors
     /// The cause to hand to a fallback.
     #[inline]
-    pub fn unless_failed<T, E>(&self, last: Ended<T, E>) -> Result<Result<T, E>, CallError<E>> {
+    pub fn unless_failed<T, E>(&mut self, last: Ended<T, E>) -> Result<Result<T, E>, CallError<E>> {
+        self.attempt.finish(&last);
         last.unless_failed().map_err(|failed| self.cause(failed))
     }
 
     fn cause<T, E>(&self, failed: Ended<T, E>) -> CallError<E> {
         let hint = failed.outcome().hint();
         match failed.into_inner() {
-            Some(Ok(_)) => {
-                CallError::Breaker(BreakerError::new(&self.core, ErrorKind::Unhealthy, hint))
-            }
+            Some(Ok(_)) => CallError::Breaker(BreakerError::new(
+                &self.attempt.core,
+                ErrorKind::Unhealthy,
+                hint,
+            )),
             Some(Err(error)) => CallError::Inner(error),
             None => CallError::Breaker(self.timed_out()),
         }
@@ -218,13 +241,13 @@ impl<'a> Call<'a> {
     /// The error for an attempt that ran out of time.
     #[must_use]
     pub fn timed_out(&self) -> BreakerError {
-        BreakerError::new(&self.core, ErrorKind::TimedOut, None)
+        BreakerError::new(&self.attempt.core, ErrorKind::TimedOut, None)
     }
 
     /// Counts this call as answered by a fallback.
     #[inline]
     pub fn count_fallback(&self) {
-        self.core.count(Counter::Fallbacks);
+        self.attempt.core.count(Counter::Fallbacks);
     }
 
     /// A retry was rejected, so the failure before it is the call's last after all.
@@ -234,34 +257,49 @@ impl<'a> Call<'a> {
     }
 }
 
-/// Admits an attempt, rejects it, or has it queue for the time that is `remaining` to its deadline.
-#[inline]
-pub(super) fn admit(
-    core: CoreRef<'_>,
-    kind: AttemptKind,
-    remaining: impl FnOnce() -> Duration,
-) -> Step<'_> {
-    let outer = nesting::outer(&core);
-    match admission::decide(&core, Attempt::request(kind, outer)) {
-        Ok(admitted) => Step::Run(Attempt::new(core, admitted, outer)),
-        Err(refusal) if admission::may_queue(&core, refusal) => {
-            Step::Wait(Wait::queue(core.to_owned(), refusal, remaining()))
-        }
-        Err(refusal) => refuse(core, refusal).map_or_else(Step::Reject, Step::Run),
+impl Attempt<'_> {
+    /// Admits the only attempt of a call with no plan, or says what comes first.
+    #[inline]
+    pub fn first_step(&mut self) -> Step {
+        if self.pass() { Step::Run } else { self.ask(Duration::MAX) }
     }
-}
 
-/// Ends an attempt whose refusal is final. Under `shadow` it runs all the same.
-#[inline]
-pub(super) fn refuse(core: CoreRef<'_>, refusal: Refusal) -> Result<Attempt<'_>, BreakerError> {
-    let outer = nesting::outer(&core);
-    match admission::enforce(&core, refusal) {
-        Ok(admitted) => Ok(Attempt::new(core, admitted, outer)),
-        Err(rejection) => {
-            if outer.is_some() {
-                nesting::tell_outer(&core, |nest| nest.inner_failed = true);
+    /// Admits a first attempt, rejects it, or has it queue for the time `remaining` to its deadline.
+    fn ask(&mut self, remaining: Duration) -> Step {
+        let outer = nesting::outer(&self.core);
+        match admission::decide(&self.core, Self::request(AttemptKind::First, outer)) {
+            Ok(admitted) => {
+                self.enter(admitted, outer);
+                Step::Run
             }
-            Err(rejection)
+            Err(refusal) if admission::may_queue(&self.core, refusal) => {
+                Step::Wait(Wait::queue(self.core.to_owned(), refusal, remaining))
+            }
+            Err(refusal) => self.enforce(refusal, outer).map_or_else(Step::Reject, |()| Step::Run),
         }
+    }
+
+    /// Rejects an attempt whose refusal is final. Under `shadow` it is admitted all the same.
+    #[inline]
+    pub(super) fn enforce(
+        &mut self,
+        refusal: Refusal,
+        outer: Option<Nest>,
+    ) -> Result<(), BreakerError> {
+        if let Some(admitted) = admission::overrule(&self.core) {
+            self.enter(admitted, outer);
+            return Ok(());
+        }
+        if outer.is_some() {
+            nesting::tell_outer(&self.core, Nest::INNER_FAILED);
+        }
+        Err(admission::reject(&self.core, refusal))
+    }
+
+    /// Rejects an admitted attempt after all, because something else on our side has no room for it.
+    #[must_use]
+    pub fn refuse(&mut self) -> BreakerError {
+        self.abandon();
+        admission::reject(&self.core, Refusal::Bulkhead)
     }
 }

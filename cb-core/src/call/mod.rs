@@ -9,9 +9,8 @@
 //!
 //! fn parse(breaker: &Breaker, text: &str) -> Result<u8, CallError<std::num::ParseIntError>> {
 //!     let mut call = Call::new(breaker, &Plan::NONE);
-//!     let mut attempt = call.next_step().block().map_err(CallError::Breaker)?;
-//!     let ended = Ended::new(attempt.run(|| text.parse()));
-//!     attempt.finish(&ended);
+//!     call.next_step().block(call.attempt()).map_err(CallError::Breaker)?;
+//!     let ended = Ended::new(call.attempt().run(|| text.parse()));
 //!     call.result(ended)
 //! }
 //!
@@ -33,19 +32,21 @@ mod step;
 mod stream;
 mod time_limit;
 mod transfer;
+mod wait;
 mod watch;
 
 pub use attempt::Attempt;
 pub use ended::Ended;
-pub use engine::Call;
+pub use engine::{Call, Settled};
 pub use permit::Permit;
-pub use race::Race;
-pub use run::{Ending, Run, Source};
-pub use step::{Admit, Step, Wait};
+pub(crate) use race::Race;
+pub use run::{Run, Source};
+pub use step::{Admit, Step};
 pub use stream::ProtectedStream;
 pub use stream::{EveryError, StreamErrors};
 pub use time_limit::{TimeLimited, Timed};
 pub use transfer::Transfer;
+pub use wait::Wait;
 pub use watch::Watch;
 
 pub use crate::config::Plan;

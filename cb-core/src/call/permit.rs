@@ -1,11 +1,8 @@
 //! An attempt that the user carries out by hand.
 
-use std::time::Duration;
-
 use super::attempt::{Attempt, Stage};
 use super::ended::Verdict;
-use super::engine::admit;
-use crate::breaker::{AttemptKind, Breaker};
+use crate::breaker::Breaker;
 use crate::circuit::Outcome;
 use crate::error::BreakerError;
 
@@ -36,7 +33,7 @@ impl Permit {
 
     /// Gives the permit back with no evidence, as when its reader lost interest.
     pub fn cancel(mut self) {
-        self.0.stage = Stage::Cancelled;
+        self.0.cancel();
     }
 }
 
@@ -47,8 +44,8 @@ impl Breaker {
     /// The rejection, if the circuit, the rate limit or the bulkhead refuses the call.
     #[inline]
     pub fn try_acquire(&self) -> Result<Permit, BreakerError> {
-        let mut attempt =
-            admit(self.clone().into_call(), AttemptKind::First, || Duration::ZERO).now()?;
+        let mut attempt = Attempt::through(self.clone().into_call());
+        attempt.first_step().now(&mut attempt)?;
         attempt.stage = Stage::Running;
         Ok(Permit(attempt))
     }

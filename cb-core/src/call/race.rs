@@ -1,25 +1,22 @@
 //! An attempt, and the hedge that may start beside it.
 
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use super::attempt::Attempt;
 use super::ended::Ended;
 use super::engine::Call;
 use super::run::Source;
 use super::time_limit::TimeLimited;
-use super::watch::Watch;
 use crate::circuit::Outcome;
 use crate::timer::{Sleep, sleep};
 
-type Running<'a, F> = Watch<'a, TimeLimited<F>>;
-
 pin_project_lite::pin_project! {
-    /// Up to two attempts in flight. The first success wins, and the other attempt is dropped.
-    pub struct Race<'a, F> {
+    /// The body of a call's attempt, and any hedge. The first success wins, and the other is dropped.
+    pub(crate) struct Race<'a, F> {
         #[pin]
-        first: Option<Running<'a, F>>,
-        hedge: Hedging<'a, F>,
+        first: Option<TimeLimited<F>>,
+        hedging: Hedging<'a, F>,
     }
 }
 
@@ -28,90 +25,114 @@ enum Hedging<'a, F> {
     /// The first attempt has not had to wait yet.
     Undecided,
     Due(Pin<Box<Sleep>>),
-    Running(Pin<Box<Running<'a, F>>>),
+    Running(Pin<Box<Hedge<'a, F>>>),
     Over,
 }
 
-impl<'a, F> Race<'a, F> {
-    /// Starts `attempt` with the future from `body`.
-    #[inline]
-    pub fn start(call: &Call<'a>, attempt: Attempt<'a>, body: impl FnOnce() -> F) -> Self
-    where
-        F: Future,
-    {
-        Self { first: Some(launch(call, attempt, body)), hedge: Hedging::Undecided }
+pin_project_lite::pin_project! {
+    struct Hedge<'a, F> {
+        #[pin]
+        body: Option<TimeLimited<F>>,
+        attempt: Attempt<'a>,
     }
 
-    /// Ends with the attempt that speaks for the race. Any other has been recorded.
+    impl<F> PinnedDrop for Hedge<'_, F> {
+        fn drop(this: Pin<&mut Self>) {
+            let this = this.project();
+            this.attempt.drop_body(this.body);
+        }
+    }
+}
+
+impl<'a, F> Race<'a, F> {
+    pub(crate) const EMPTY: Self = Self { first: None, hedging: Hedging::Undecided };
+
+    /// Starts the call's attempt with the future from `body`.
     #[inline]
-    pub fn poll<T, E>(
+    pub(crate) fn start(call: &mut Call<'a>, body: impl FnOnce() -> F) -> Self {
+        let body = call.attempt.make_body(body);
+        let first = TimeLimited::new(call.time_limit(), &mut call.attempt, body);
+        Self { first: Some(first), hedging: Hedging::Undecided }
+    }
+
+    /// Drops whatever is still running.
+    #[inline]
+    pub(crate) fn clear(self: Pin<&mut Self>, call: &mut Call<'a>) {
+        let this = self.project();
+        call.attempt.drop_body(this.first);
+        if !matches!(this.hedging, Hedging::Undecided) {
+            *this.hedging = Hedging::Undecided;
+        }
+    }
+
+    /// Ends with the result that speaks for the race, whose attempt is then the call's. Any other
+    /// attempt has been recorded.
+    #[inline]
+    pub(crate) fn poll<T, E>(
+        mut self: Pin<&mut Self>,
+        call: &mut Call<'a>,
+        source: &mut impl Source<Future = F, Value = T, Error = E>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Ended<T, E>>
+    where
+        F: Future<Output = Result<T, E>>,
+    {
+        let this = self.as_mut().project();
+        if this.first.is_some()
+            && let Poll::Ready(timed) = call.attempt.poll_body(this.first, cx)
+        {
+            let ended = Ended::timed(timed).classify(|result| source.classify(result));
+            let Hedging::Running(hedge) = this.hedging else { return Poll::Ready(ended) };
+            if ended.outcome() == Outcome::Success {
+                let hedge = hedge.as_mut().project();
+                hedge.attempt.drop_body(hedge.body);
+                hedge.attempt.cancel();
+                return Poll::Ready(ended);
+            }
+            call.attempt.finish(&ended);
+        }
+        if call.plan.hedge.is_none() { Poll::Pending } else { self.poll_hedge(call, source, cx) }
+    }
+
+    fn poll_hedge<T, E>(
         self: Pin<&mut Self>,
         call: &mut Call<'a>,
         source: &mut impl Source<Future = F, Value = T, Error = E>,
         cx: &mut Context<'_>,
-    ) -> Poll<(Attempt<'a>, Ended<T, E>)>
+    ) -> Poll<Ended<T, E>>
     where
         F: Future<Output = Result<T, E>>,
     {
         let mut this = self.project();
-        if let Some(Poll::Ready((attempt, timed))) =
-            this.first.as_mut().as_pin_mut().map(|first| first.poll(cx))
-        {
-            let ended = Ended::timed(timed).classify(|result| source.classify(result));
-            match this.hedge {
-                Hedging::Running(_) if ended.outcome() != Outcome::Success => {
-                    attempt.finish(&ended);
-                }
-                Hedging::Running(hedge) => {
-                    hedge.as_mut().cancel();
-                    *this.hedge = Hedging::Over;
-                    return Poll::Ready((attempt, ended));
-                }
-                _ => return Poll::Ready((attempt, ended)),
-            }
-            this.first.set(None);
-        }
         loop {
-            *this.hedge = match this.hedge {
+            *this.hedging = match this.hedging {
                 Hedging::Over => return Poll::Pending,
                 Hedging::Undecided => match call.hedge_delay().filter(|_| source.is_repeatable()) {
                     Some(delay) => Hedging::Due(Box::pin(sleep(delay))),
                     None => Hedging::Over,
                 },
                 Hedging::Due(timer) => {
-                    std::task::ready!(timer.as_mut().poll(cx));
-                    let slow = this.first.as_ref().get_ref().as_ref().and_then(Watch::attempt);
-                    let hedge = slow.and_then(|slow| call.hedge(slow));
-                    hedge.map_or(Hedging::Over, |hedge| {
-                        Hedging::Running(Box::pin(launch(call, hedge, || {
-                            source.start(call.may_repeat())
-                        })))
+                    ready!(timer.as_mut().poll(cx));
+                    call.hedge().map_or(Hedging::Over, |mut attempt| {
+                        let body = attempt.make_body(|| source.start(call.may_repeat()));
+                        let body = Some(TimeLimited::new(call.time_limit(), &mut attempt, body));
+                        Hedging::Running(Box::pin(Hedge { body, attempt }))
                     })
                 }
                 Hedging::Running(hedge) => {
-                    let (attempt, timed) = std::task::ready!(hedge.as_mut().poll(cx));
+                    let hedge = hedge.as_mut().project();
+                    let timed = ready!(hedge.attempt.poll_body(hedge.body, cx));
                     let ended = Ended::timed(timed).classify(|result| source.classify(result));
-                    match this.first.as_mut().as_pin_mut() {
-                        Some(_) if ended.outcome() != Outcome::Success => attempt.finish(&ended),
-                        first => {
-                            first.into_iter().for_each(Watch::cancel);
-                            this.first.set(None);
-                            return Poll::Ready((attempt, ended));
-                        }
+                    if this.first.is_none() || ended.outcome() == Outcome::Success {
+                        call.attempt.drop_body(this.first.as_mut());
+                        call.attempt.cancel();
+                        std::mem::swap(&mut call.attempt, hedge.attempt);
+                        return Poll::Ready(ended);
                     }
+                    hedge.attempt.finish(&ended);
                     Hedging::Over
                 }
             };
         }
     }
-}
-
-#[inline]
-fn launch<'a, F: Future>(
-    call: &Call<'a>,
-    mut attempt: Attempt<'a>,
-    body: impl FnOnce() -> F,
-) -> Running<'a, F> {
-    let body = attempt.run(body);
-    call.watch(attempt, body)
 }

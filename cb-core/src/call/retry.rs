@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::ended::Verdict;
-use super::step::Wait;
+use super::wait::Wait;
 use crate::admission;
 use crate::breaker::{Core, CoreRef, Withheld};
 use crate::config::Plan;

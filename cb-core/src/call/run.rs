@@ -3,11 +3,10 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use super::attempt::Attempt;
 use super::ended::Ended;
-use super::engine::Call;
+use super::engine::{Call, Settled};
 use super::race::Race;
-use super::step::{Admit, Step, polled_after_end};
+use super::step::{Step, polled_after_end};
 use crate::circuit::Outcome;
 use crate::error::{BreakerError, CallError};
 
@@ -43,169 +42,142 @@ pub trait Source {
     }
 }
 
-/// How a call ended.
-#[derive(Debug)]
-#[must_use]
-pub enum Ending<'a, T, E> {
-    /// No attempt was made.
-    Rejected(BreakerError),
-    /// With its last attempt's result. If that attempt is here too, it is still to be finished, or
-    /// handed over to its stream.
-    Attempted(Option<Attempt<'a>>, Ended<T, E>),
-}
+pin_project_lite::pin_project! {
+    /// An async call, with its waits, its attempts and their hedges.
+    pub struct Run<'a, F, T, E> {
+        #[pin]
+        race: Race<'a, F>,
+        call: Call<'a>,
+        progress: Progress,
+        // What the caller gets if a retry is rejected. The body has run, so it can't be the rejection.
+        last_failure: Option<Ended<T, E>>,
+    }
 
-impl<T, E> Ending<'_, T, E> {
-    /// Records the last attempt.
-    ///
-    /// # Errors
-    /// The rejection, if there was no attempt.
-    #[inline]
-    pub fn finish(self) -> Result<Ended<T, E>, BreakerError> {
-        match self {
-            Self::Rejected(rejection) => Err(rejection),
-            Self::Attempted(attempt, ended) => {
-                if let Some(attempt) = attempt {
-                    attempt.finish(&ended);
-                }
-                Ok(ended)
-            }
+    impl<F, T, E> PinnedDrop for Run<'_, F, T, E> {
+        #[inline]
+        fn drop(this: Pin<&mut Self>) {
+            let this = this.project();
+            this.race.clear(this.call);
         }
     }
 }
 
-pin_project_lite::pin_project! {
-    /// The progress of an async call: its waits, its attempts and their hedges.
-    pub struct Run<'a, F, T, E> {
-        #[pin]
-        state: State<'a, F>,
-        // What the caller gets if a retry is rejected. The body has run, so it can't be the rejection.
-        last_failure: Option<Ended<T, E>>,
-    }
-}
-
-pin_project_lite::pin_project! {
-    #[project = Projected]
-    enum State<'a, F> {
-        Idle,
-        Admitting { admit: Admit<'a> },
-        Racing { #[pin] race: Race<'a, F> },
-        Ended,
-    }
+enum Progress {
+    BetweenAttempts,
+    Admitting(Step),
+    Racing,
+    Ended,
 }
 
 impl<'a, F: Future<Output = Result<T, E>>, T, E> Run<'a, F, T, E> {
     /// A call that takes its first step when it is polled.
     #[inline]
     #[must_use]
-    pub fn new() -> Self {
-        Self { state: State::Idle, last_failure: None }
+    pub fn new(call: Call<'a>) -> Self {
+        Self { race: Race::EMPTY, call, progress: Progress::BetweenAttempts, last_failure: None }
     }
 
     /// A call whose first step has been taken.
     #[inline]
     #[must_use]
-    pub fn after(step: Step<'a>) -> Self {
-        Self { state: State::Admitting { admit: step.into_future() }, last_failure: None }
+    pub fn after(call: Call<'a>, step: Step) -> Self {
+        Self { race: Race::EMPTY, call, progress: Progress::Admitting(step), last_failure: None }
     }
 
     /// A call whose first attempt has been admitted, and starts now with `body`.
     #[inline]
-    pub fn started(call: &Call<'a>, attempt: Attempt<'a>, body: impl FnOnce() -> F) -> Self {
-        Self { state: State::Racing { race: Race::start(call, attempt, body) }, last_failure: None }
+    pub fn started(mut call: Call<'a>, body: impl FnOnce() -> F) -> Self {
+        Self {
+            race: Race::start(&mut call, body),
+            call,
+            progress: Progress::Racing,
+            last_failure: None,
+        }
     }
 
-    /// Takes `call` as far as it can go.
+    /// The call, to finish or hand over its last attempt.
+    #[inline]
+    #[must_use]
+    pub fn call(self: Pin<&mut Self>) -> &mut Call<'a> {
+        self.project().call
+    }
+
+    /// Takes the call as far as it can go. It ends with its last attempt's result, which is still to
+    /// be recorded, or with the rejection if it made no attempt.
     ///
     /// # Panics
     /// If it has ended, or if an earlier poll panicked.
     #[inline]
     pub fn poll(
         self: Pin<&mut Self>,
-        call: &mut Call<'a>,
         source: &mut impl Source<Future = F, Value = T, Error = E>,
         cx: &mut Context<'_>,
-    ) -> Poll<Ending<'a, T, E>> {
-        let this = self.project();
-        poll_to_end(
-            this.state,
-            || State::Ended,
-            |state| advance(state, this.last_failure, call, source, cx),
-        )
-    }
-}
-
-impl<F: Future<Output = Result<T, E>>, T, E> Default for Run<'_, F, T, E> {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-#[inline]
-fn advance<'a, S: Source>(
-    mut state: Pin<&mut State<'a, S::Future>>,
-    last_failure: &mut Option<Ended<S::Value, S::Error>>,
-    call: &mut Call<'a>,
-    source: &mut S,
-    cx: &mut Context<'_>,
-) -> Poll<Ending<'a, S::Value, S::Error>> {
-    loop {
-        let step = match state.as_mut().project() {
-            Projected::Idle => call.next_step(),
-            Projected::Admitting { admit } => {
-                ready!(Pin::new(admit).poll(cx)).map_or_else(Step::Reject, Step::Run)
-            }
-            Projected::Racing { race } => {
-                let (attempt, ended) = ready!(race.poll(call, source, cx));
-                let retry_if = |cause: CallError<&S::Error>| {
-                    source.is_repeatable() && source.retry_if(cause, &ended)
-                };
-                if let Some(last) = call.settle(attempt, &ended, retry_if) {
-                    return Poll::Ready(Ending::Attempted(Some(last), ended));
-                }
-                *last_failure = Some(ended);
-                call.next_step()
-            }
-            Projected::Ended => polled_after_end(),
+    ) -> Poll<Result<Ended<T, E>, BreakerError>> {
+        let end = |run: Pin<&mut Self>| {
+            let run = run.project();
+            *run.progress = Progress::Ended;
+            run.race.clear(run.call);
+            run.call.attempt.abandon();
         };
-        match step {
-            Step::Run(attempt) => {
-                *last_failure = None;
-                let race = Race::start(call, attempt, || source.start(call.may_repeat()));
-                state.set(State::Racing { race });
+        unless_it_panics(self, end, |run| run.advance(source, cx))
+    }
+
+    #[inline]
+    fn advance(
+        self: Pin<&mut Self>,
+        source: &mut impl Source<Future = F, Value = T, Error = E>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<Ended<T, E>, BreakerError>> {
+        let mut this = self.project();
+        let (call, progress) = (this.call, this.progress);
+        loop {
+            if let Progress::BetweenAttempts = progress {
+                *progress = Progress::Admitting(call.next_step());
             }
-            Step::Reject(rejection) => {
-                call.give_up();
-                let last = last_failure.take();
-                return Poll::Ready(
-                    last.map_or(Ending::Rejected(rejection), |last| Ending::Attempted(None, last)),
-                );
+            if let Progress::Admitting(step) = progress {
+                if let Err(rejection) = ready!(step.poll(&mut call.attempt, cx)) {
+                    call.give_up();
+                    *progress = Progress::Ended;
+                    return Poll::Ready(this.last_failure.take().ok_or(rejection));
+                }
+                (*progress, *this.last_failure) = (Progress::Racing, None);
+                let may_repeat = call.may_repeat();
+                this.race.set(Race::start(call, || source.start(may_repeat)));
             }
-            wait @ Step::Wait(_) => state.set(State::Admitting { admit: wait.into_future() }),
+            if let Progress::Ended = progress {
+                return polled_after_end();
+            }
+            let ended = ready!(this.race.as_mut().poll(call, source, cx));
+            this.race.as_mut().clear(call);
+            let retry_if =
+                |cause: CallError<&E>| source.is_repeatable() && source.retry_if(cause, &ended);
+            if call.settle(&ended, retry_if) == Settled::Last {
+                *progress = Progress::Ended;
+                return Poll::Ready(Ok(ended));
+            }
+            (*progress, *this.last_failure) = (Progress::BetweenAttempts, Some(ended));
         }
     }
 }
 
-/// Polls `state`, and replaces it with `ended` unless it is pending. So, as in an `async fn`, a panic
-/// ends the attempt at once even if the future is kept, and a future that has ended can't start again.
+/// Runs `poll`, or `end` if that panics. As in an `async fn`, the attempt then ends at once, even if
+/// its future is kept.
 #[inline]
-pub(super) fn poll_to_end<S, T>(
-    state: Pin<&mut S>,
-    ended: impl Fn() -> S,
-    poll: impl FnOnce(Pin<&mut S>) -> Poll<T>,
-) -> Poll<T> {
-    struct EndOnDrop<'a, S, F: Fn() -> S>(Pin<&'a mut S>, F);
+pub(super) fn unless_it_panics<S, T>(
+    future: Pin<&mut S>,
+    end: impl Fn(Pin<&mut S>),
+    poll: impl FnOnce(Pin<&mut S>) -> T,
+) -> T {
+    struct Guard<'a, S, F: Fn(Pin<&mut S>)>(Pin<&'a mut S>, F);
 
-    impl<S, F: Fn() -> S> Drop for EndOnDrop<'_, S, F> {
-        #[inline]
+    impl<S, F: Fn(Pin<&mut S>)> Drop for Guard<'_, S, F> {
         fn drop(&mut self) {
-            self.0.set((self.1)());
+            (self.1)(self.0.as_mut());
         }
     }
 
-    let mut guard = EndOnDrop(state, ended);
+    let mut guard = Guard(future, end);
     let polled = poll(guard.0.as_mut());
-    if polled.is_pending() {
-        std::mem::forget(guard);
-    }
+    std::mem::forget(guard);
     polled
 }

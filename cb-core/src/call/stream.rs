@@ -128,9 +128,8 @@ impl Breaker {
         &self,
         open: impl IntoFuture<Output = Result<S, E>>,
     ) -> impl Future<Output = Result<ProtectedStream<S>, CallError<E>>> {
-        Once::new(self, open.into_future(), |attempt: Attempt<'_>, opened: Result<S, E>| {
-            let core = attempt.core.clone();
-            let transfer = Transfer::new(&core, None, Some(attempt), &Ended::new(opened.as_ref()));
+        Once::new(self, open.into_future(), |attempt: &mut Attempt<'_>, opened: Result<S, E>| {
+            let transfer = Transfer::new(attempt, None, &Ended::new(opened.as_ref()));
             Ok(ProtectedStream::new(opened?, transfer, EveryError))
         })
     }

@@ -64,14 +64,23 @@ struct Limit {
 impl<'a> Call<'a> {
     /// [`Attempt::watch`], within the call's `timeout` and `deadline`.
     #[inline]
-    pub fn watch<F: Future>(&self, mut attempt: Attempt<'a>, body: F) -> Watch<'a, TimeLimited<F>> {
-        let limit = self.time_limit().map(|(length, is_deadline)| {
+    pub fn watch<F: Future>(&mut self, body: F) -> Watch<'_, 'a, TimeLimited<F>> {
+        let body = TimeLimited::new(self.time_limit(), &mut self.attempt, body);
+        self.attempt.watch(body)
+    }
+}
+
+impl<F> TimeLimited<F> {
+    /// `limit` is what [`Call::time_limit`] says.
+    #[inline]
+    pub(super) fn new(limit: Option<(Duration, bool)>, attempt: &mut Attempt<'_>, body: F) -> Self {
+        let limit = limit.map(|(length, is_deadline)| {
             let is_leftover = is_deadline && attempt.has_queued;
             attempt.time_limit = if is_leftover { TimeLimit::Leftover } else { TimeLimit::Whole };
-            let clock = self.core.clock.clone();
+            let clock = attempt.core.clock.clone();
             Limit { length, started: clock.coarse_ceiling(), clock }
         });
-        attempt.watch(TimeLimited { body, alarm: Alarm { sleep: None, limit } })
+        Self { body, alarm: Alarm { sleep: None, limit } }
     }
 }
 

@@ -34,33 +34,30 @@ pub struct Transfer {
 }
 
 impl Call<'_> {
-    /// Leaves the outcome of the call's last attempt to its stream, if `ended` is a success. Any other
+    /// Leaves the outcome of the call's last attempt to its stream, if it is a success. Any other
     /// outcome is recorded now, and the transfer only keeps to `idle_timeout`.
     #[must_use]
-    pub fn hand_over<T, E>(&self, last: Option<Attempt<'_>>, ended: &Ended<T, E>) -> Transfer {
-        Transfer::new(&self.core, self.plan.idle_timeout, last, ended)
+    pub fn hand_over<T, E>(&mut self, last: &Ended<T, E>) -> Transfer {
+        Transfer::new(&mut self.attempt, self.plan.idle_timeout, last)
     }
 }
 
 impl Transfer {
     pub(super) fn new<T, E>(
-        core: &CoreRef<'_>,
+        attempt: &mut Attempt<'_>,
         idle_timeout: Option<Duration>,
-        last: Option<Attempt<'_>>,
         ended: &Ended<T, E>,
     ) -> Self {
         let is_undecided = matches!(ended.get(), Some(Ok(_)))
             && (ended.outcome(), ended.verdict.timing) == (Outcome::Success, Timing::InTime);
-        let kept = match last {
-            Some(attempt) if is_undecided => attempt.hand_over(),
-            Some(attempt) => {
-                attempt.finish(ended);
-                None
-            }
-            None => None,
+        let kept = if is_undecided {
+            attempt.hand_over()
+        } else {
+            attempt.finish(ended);
+            None
         };
         Self {
-            core: core.to_owned(),
+            core: attempt.core.to_owned(),
             ticket: kept.map(|(ticket, _)| ticket),
             is_probe: kept.is_some_and(|(_, is_probe)| is_probe),
             idle_timeout,
@@ -73,7 +70,7 @@ impl Transfer {
 
     /// For a stream that no attempt gave, such as a fallback's.
     pub(crate) fn unjudged(breaker: &Breaker) -> Self {
-        Self::new(&breaker.for_call(), None, None, &Ended::<(), ()>::new(Ok(())))
+        Self::new(&mut Attempt::new(breaker), None, &Ended::<(), ()>::new(Ok(())))
     }
 
     /// Counts a drop as a success even before the first item, as a response's head has been one.

@@ -7,67 +7,75 @@ use super::attempt::{Attempt, Stage};
 use super::step::polled_after_end;
 
 pin_project_lite::pin_project! {
-    /// An attempt and its async body. However it ends, the body is dropped while it has its place.
+    /// The future of [`Attempt::watch`].
     #[must_use = "futures do nothing unless polled"]
-    pub struct Watch<'a, F> {
+    pub struct Watch<'s, 'a, F> {
         #[pin]
         body: Option<F>,
-        attempt: Option<Attempt<'a>>,
+        attempt: &'s mut Attempt<'a>,
     }
 
-    impl<F> PinnedDrop for Watch<'_, F> {
+    impl<F> PinnedDrop for Watch<'_, '_, F> {
         #[inline]
         fn drop(this: Pin<&mut Self>) {
-            let mut this = this.project();
-            // Inside the scope, so that an inner call that is dropped with the body can say so.
-            if let Some(attempt) = this.attempt {
-                let _scope = attempt.scope();
-                this.body.set(None);
-            }
+            let this = this.project();
+            this.attempt.drop_body(this.body);
         }
+    }
+}
+
+impl<F: Future> Future for Watch<'_, '_, F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        this.attempt.poll_body(this.body, cx)
     }
 }
 
 impl<'a> Attempt<'a> {
-    /// Runs an async body. The future hands the attempt back with the body's output.
+    /// Runs an async body. However that ends, it is dropped while the attempt has its place.
     #[inline]
-    pub fn watch<F: Future>(mut self, body: F) -> Watch<'a, F> {
-        self.stage = Stage::Admitted;
-        Watch { body: Some(body), attempt: Some(self) }
-    }
-}
-
-impl<'a, F> Watch<'a, F> {
-    pub(super) fn attempt(&self) -> Option<&Attempt<'a>> {
-        self.attempt.as_ref()
+    pub fn watch<F: Future>(&mut self, body: F) -> Watch<'_, 'a, F> {
+        Watch { body: Some(body), attempt: self }
     }
 
-    /// Has the coming drop count as no evidence.
-    pub(super) fn cancel(self: Pin<&mut Self>) {
-        if let Some(attempt) = self.project().attempt {
-            attempt.stage = Stage::Cancelled;
-        }
-    }
-}
-
-impl<'a, F: Future> Future for Watch<'a, F> {
-    type Output = (Attempt<'a>, F::Output);
-
+    /// Polls the body in `slot`, and drops it if it is ready.
     #[inline]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let mut this = self.project();
-        let attempt = this.attempt.as_mut().unwrap_or_else(polled_after_end);
-        let stage = attempt.stage;
-        let polled = attempt.run(|| {
-            let polled = this.body.as_mut().as_pin_mut().unwrap_or_else(polled_after_end).poll(cx);
+    pub(super) fn poll_body<F: Future>(
+        &mut self,
+        mut slot: Pin<&mut Option<F>>,
+        cx: &mut Context<'_>,
+    ) -> Poll<F::Output> {
+        let stage = self.stage;
+        let polled = self.run(|| {
+            let polled = slot.as_mut().as_pin_mut().unwrap_or_else(polled_after_end).poll(cx);
             if polled.is_ready() {
-                this.body.set(None);
+                slot.set(None);
             }
             polled
         });
         if polled.is_pending() {
-            attempt.suspend(stage);
+            self.suspend(stage);
         }
-        polled.map(|output| (this.attempt.take().unwrap_or_else(polled_after_end), output))
+        polled
+    }
+
+    /// Drops an unfinished body inside the attempt, so that an inner call that goes with it can say so.
+    #[inline]
+    pub(super) fn drop_body<F>(&mut self, mut slot: Pin<&mut Option<F>>) {
+        if slot.is_some() {
+            let _scope = self.scope();
+            slot.set(None);
+        }
+    }
+
+    /// Runs the sync code that makes an async body. It is part of the body: a panic in it is a failure.
+    #[inline]
+    pub(super) fn make_body<F>(&mut self, make: impl FnOnce() -> F) -> F {
+        let body = self.run(make);
+        self.stage = Stage::Admitted;
+        body
     }
 }

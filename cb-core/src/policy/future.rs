@@ -4,9 +4,12 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use super::{Classifies, Policy};
-use crate::call::{Call, Ended, Ending, Run, Source};
+use crate::call::{Call, Ended, Run, Source};
 use crate::circuit::Outcome;
-use crate::error::CallError;
+use crate::error::{BreakerError, CallError};
+
+/// A call's last attempt, or its rejection if it made none.
+pub(super) type Last<V, E> = Result<Ended<V, E>, BreakerError>;
 
 /// The attempts of a call: `body` makes them, and `policy` judges them.
 pub(super) struct Bodies<'p, E, T: ?Sized, M> {
@@ -44,8 +47,6 @@ pin_project_lite::pin_project! {
     pub(super) struct PolicyFuture<'p, E, T: ?Sized, M, F, V, End> {
         #[pin]
         run: Run<'p, F, V, E>,
-        // Made at the first poll, since the deadline starts with it.
-        call: Option<Call<'p>>,
         bodies: Bodies<'p, E, T, M>,
         end: End,
     }
@@ -58,7 +59,11 @@ impl<'p, E, T: ?Sized, M, F, V, End> PolicyFuture<'p, E, T, M, F, V, End> {
         M: FnMut() -> F,
         F: Future<Output = Result<V, E>>,
     {
-        Self { run: Run::new(), call: None, bodies: Bodies { policy, body }, end }
+        Self {
+            run: Run::new(Call::new(&policy.breaker, &policy.plan)),
+            bodies: Bodies { policy, body },
+            end,
+        }
     }
 }
 
@@ -67,16 +72,14 @@ where
     T: Classifies<V> + ?Sized,
     M: FnMut() -> F,
     F: Future<Output = Result<V, E>>,
-    End: Fn(&Call<'_>, Ending<'_, V, E>) -> O,
+    End: Fn(&mut Call<'_>, Last<V, E>) -> O,
 {
     type Output = O;
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<O> {
-        let this = self.project();
-        let policy = this.bodies.policy;
-        let call = this.call.get_or_insert_with(|| Call::new(&policy.breaker, &policy.plan));
-        let ending = ready!(this.run.poll(call, this.bodies, cx));
-        Poll::Ready((this.end)(call, ending))
+        let mut this = self.project();
+        let last = ready!(this.run.as_mut().poll(this.bodies, cx));
+        Poll::Ready((this.end)(this.run.call(), last))
     }
 }

@@ -9,13 +9,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub use builder::PolicyBuilder;
-use future::PolicyFuture;
+use future::{Last, PolicyFuture};
 use futures_core::Stream;
 use rules::Rules;
 pub use rules::{AnyValue, Classifies};
 
 use crate::breaker::Breaker;
-use crate::call::{Call, Ended, Ending, ProtectedStream, StreamErrors};
+use crate::call::{Call, Ended, ProtectedStream, Settled, StreamErrors};
 use crate::circuit::Outcome;
 use crate::config::Plan;
 use crate::error::{BreakerError, CallError};
@@ -92,31 +92,24 @@ impl<E, T: ?Sized> Policy<E, T> {
     {
         let mut call = self.sync_call(&self.breaker);
         let last = self.run(&mut call, body);
-        self.result_or_cause(&call, last).unwrap_or_else(|cause| Ok(fallback(cause)?))
+        self.result_or_cause(&mut call, last).unwrap_or_else(|cause| Ok(fallback(cause)?))
     }
 
     #[inline]
-    fn run<V>(
-        &self,
-        call: &mut Call<'_>,
-        mut body: impl FnMut() -> Result<V, E>,
-    ) -> Result<Ended<V, E>, BreakerError>
+    fn run<V>(&self, call: &mut Call<'_>, mut body: impl FnMut() -> Result<V, E>) -> Last<V, E>
     where
         T: Classifies<V>,
     {
         let mut last_failure = None;
         loop {
-            let mut attempt = match call.next_step().block() {
-                Ok(attempt) => attempt,
-                Err(rejection) => {
-                    call.give_up();
-                    return last_failure.ok_or(rejection);
-                }
-            };
+            if let Err(rejection) = call.next_step().block(call.attempt()) {
+                call.give_up();
+                return last_failure.ok_or(rejection);
+            }
             drop(last_failure);
-            let ended = Ended::new(attempt.run(&mut body)).classify(|result| self.classify(result));
-            if let Some(last) = call.settle(attempt, &ended, |cause| self.retry_if(cause, &ended)) {
-                last.finish(&ended);
+            let ended =
+                Ended::new(call.attempt().run(&mut body)).classify(|result| self.classify(result));
+            if call.settle(&ended, |cause| self.retry_if(cause, &ended)) == Settled::Last {
                 return Ok(ended);
             }
             last_failure = Some(ended);
@@ -136,8 +129,8 @@ impl<E, T: ?Sized> Policy<E, T> {
         F: Future<Output = Result<V, E>>,
         T: Classifies<V>,
     {
-        PolicyFuture::new(self, body, |call: &Call<'_>, ending: Ending<'_, V, E>| {
-            call.result(ending.finish().map_err(CallError::Breaker)?)
+        PolicyFuture::new(self, body, |call: &mut Call<'_>, last: Last<V, E>| {
+            call.result(last.map_err(CallError::Breaker)?)
         })
     }
 
@@ -155,8 +148,7 @@ impl<E, T: ?Sized> Policy<E, T> {
         G: Future<Output = Result<V, E>>,
         T: Classifies<V>,
     {
-        let end =
-            |call: &Call<'_>, ending: Ending<'_, V, E>| self.result_or_cause(call, ending.finish());
+        let end = |call: &mut Call<'_>, last: Last<V, E>| self.result_or_cause(call, last);
         match PolicyFuture::new(self, body, end).await {
             Ok(result) => result,
             Err(cause) => Ok(fallback(cause).await?),
@@ -178,12 +170,10 @@ impl<E, T: ?Sized> Policy<E, T> {
         S: Stream<Item = Result<I, E>>,
         T: Classifies<S>,
     {
-        PolicyFuture::new(self, open, |call: &Call<'_>, ending: Ending<'_, S, E>| match ending {
-            Ending::Rejected(rejection) => Err(CallError::Breaker(rejection)),
-            Ending::Attempted(last, ended) => {
-                let transfer = call.hand_over(last, &ended);
-                Ok(ProtectedStream::new(call.result(ended)?, transfer, self.clone()))
-            }
+        PolicyFuture::new(self, open, |call: &mut Call<'_>, last: Last<S, E>| {
+            let last = last.map_err(CallError::Breaker)?;
+            let transfer = call.hand_over(&last);
+            Ok(ProtectedStream::new(call.result(last)?, transfer, self.clone()))
         })
     }
 
@@ -233,12 +223,14 @@ impl<E, T: ?Sized> Policy<E, T> {
     /// A call on a thread, which can have no time limit and no hedge.
     #[inline]
     pub(crate) fn sync_call<'a>(&self, breaker: &'a Breaker) -> Call<'a> {
-        let mut plan = self.plan;
-        if plan.timeout.or(plan.deadline).is_some() || plan.hedge.is_some() {
-            self.warn("a sync call cannot be interrupted, so it leaves out `timeout`, `deadline` and `hedge`");
-            (plan.timeout, plan.deadline, plan.hedge) = (None, None, None);
+        let Plan { timeout, deadline, hedge, .. } = &self.plan;
+        if timeout.is_none() && deadline.is_none() && hedge.is_none() {
+            return Call::new(breaker, &self.plan);
         }
-        Call::new(breaker, &plan)
+        self.warn(
+            "a sync call cannot be interrupted, so it leaves out `timeout`, `deadline` and `hedge`",
+        );
+        Call::new(breaker, &Plan { timeout: None, deadline: None, hedge: None, ..self.plan })
     }
 
     #[cold]
@@ -252,8 +244,8 @@ impl<E, T: ?Sized> Policy<E, T> {
     #[inline]
     fn result_or_cause<V>(
         &self,
-        call: &Call<'_>,
-        last: Result<Ended<V, E>, BreakerError>,
+        call: &mut Call<'_>,
+        last: Last<V, E>,
     ) -> Result<Result<V, CallError<E>>, CallError<E>> {
         let answer = match (last, self.fallback_on) {
             (Ok(last), FallbackOn::Rejection) => Ok(call.result(last)),

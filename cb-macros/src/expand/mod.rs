@@ -3,10 +3,9 @@
 //! ```text
 //! let mut call = Call::new(SITE.breaker(), PLAN);
 //! let cause = loop {
-//!     let attempt = match call.next_step().await { Ok(attempt) => attempt, Err(rejection) => break rejection };
-//!     let (attempt, output) = call.watch(attempt, async move { BODY }).await;
-//!     let Some(last) = call.settle(attempt, output) else { continue };
-//!     return last.finish(output);
+//!     if let Err(rejection) = call.next_step().wait(call.attempt()).await { break rejection }
+//!     let ended = call.watch(async move { BODY }).await;
+//!     if call.settle(&ended) == Settled::Last { return call.result(ended) }
 //! };
 //! FALLBACK
 //! ```

@@ -49,17 +49,21 @@ impl Steps<'_> {
     /// Returns from the function, or declares `__cb_cause` for the fallback.
     pub fn attempts(&self, body: &TokenStream) -> TokenStream {
         let span = self.span;
+        let attempt = self.attempt();
         let (setup, step) = match self.call() {
             Some(call) => (
-                Some(quote_spanned!(span=> let mut __cb_call = #call;)),
+                quote_spanned!(span=> let mut __cb_call = #call;),
                 quote_spanned!(span=> __cb::call::Call::next_step(&mut __cb_call)),
             ),
-            None => (None, quote_spanned!(span=> __cb::call::Call::only_step(&__cb_breaker))),
+            None => (
+                quote_spanned!(span=> let mut __cb_attempt = __cb::call::Attempt::new(&__cb_breaker);),
+                quote_spanned!(span=> __cb::call::Attempt::first_step(#attempt)),
+            ),
         };
         let admission = if self.is_async {
-            quote_spanned!(span=> #step.await)
+            quote_spanned!(span=> __cb::call::Step::wait(#step, #attempt).await)
         } else {
-            quote_spanned!(span=> __cb::call::Step::block(#step))
+            quote_spanned!(span=> __cb::call::Step::block(#step, #attempt))
         };
         let cause = self
             .options
@@ -71,12 +75,8 @@ impl Steps<'_> {
             return quote_spanned! {span=>
                 #setup
                 let __cb_cause = '__cb_call: {
-                    let __cb_attempt = match #admission {
-                        ::core::result::Result::Ok(__cb_attempt) => __cb_attempt,
-                        ::core::result::Result::Err(__cb_rejection) => #rejected,
-                    };
+                    if let ::core::result::Result::Err(__cb_rejection) = #admission { #rejected; }
                     #run
-                    let __cb_last = ::core::option::Option::Some(__cb_attempt);
                     #exit
                 };
             };
@@ -86,25 +86,31 @@ impl Steps<'_> {
             #setup
             let mut __cb_kept = ::core::option::Option::None;
             let __cb_cause = '__cb_call: loop {
-                let (__cb_last, __cb_ended) = '__cb_attempt: {
-                    let __cb_attempt = match (#admission, ::core::option::Option::take(&mut __cb_kept)) {
-                        (::core::result::Result::Ok(__cb_attempt), _) => __cb_attempt,
-                        (::core::result::Result::Err(__cb_rejection), ::core::option::Option::None) => #rejected,
-                        (::core::result::Result::Err(_), ::core::option::Option::Some(__cb_ended)) => {
-                            __cb::call::Call::give_up(&mut __cb_call);
-                            break '__cb_attempt (::core::option::Option::None, #unkeep);
-                        }
-                    };
+                let __cb_ended = '__cb_attempt: {
+                    if let ::core::result::Result::Err(__cb_rejection) = #admission {
+                        let ::core::option::Option::Some(__cb_ended) = __cb_kept else { #rejected; };
+                        __cb::call::Call::give_up(&mut __cb_call);
+                        break '__cb_attempt #unkeep;
+                    }
+                    __cb_kept = ::core::option::Option::None;
                     #run
-                    let __cb_last = #settle;
-                    if __cb_last.is_none() {
+                    if let __cb::call::Settled::Retry = #settle {
                         __cb_kept = ::core::option::Option::Some(#keep);
                         continue '__cb_call;
                     }
-                    (__cb_last, __cb_ended)
+                    __cb_ended
                 };
                 #exit
             };
+        }
+    }
+
+    /// A `&mut` to the attempt in hand.
+    fn attempt(&self) -> TokenStream {
+        if self.call().is_some() {
+            quote_spanned!(self.span=> __cb::call::Call::attempt(&mut __cb_call))
+        } else {
+            quote_spanned!(self.span=> &mut __cb_attempt)
         }
     }
 
@@ -137,7 +143,7 @@ impl Steps<'_> {
             .then(|| quote_spanned!(span=> __cb::call::Call::new(&__cb_breaker, #plan)))
     }
 
-    /// Runs `__cb_attempt`, and declares it again with `__cb_ended`.
+    /// Runs the attempt, and declares `__cb_ended`.
     fn run(&self, body: &TokenStream) -> TokenStream {
         let Self { options, output, span, .. } = *self;
         // An error type that is still to be inferred must not be taken for one of ours.
@@ -150,29 +156,27 @@ impl Steps<'_> {
         {
             let classifier = self.classifier();
             return quote_spanned! {span=>
-                let (__cb_attempt, __cb_ended) =
-                    __cb::__private::hedged(&mut __cb_call, __cb_attempt, || { #body }, #classifier).await;
+                let __cb_ended = __cb::__private::hedged(&mut __cb_call, || { #body }, #classifier).await;
                 #passed_on
             };
         }
         // Paths and not methods, which a blanket trait in the user's scope could take over.
+        let attempt = self.attempt();
         let (run, ended) = match (self.is_async, self.may_time_out()) {
             (false, _) => (
-                quote_spanned! {span=>
-                    let mut __cb_attempt = __cb_attempt;
-                    let __cb_output = __cb::call::Attempt::run(&mut __cb_attempt, { #body });
-                },
-                quote_spanned!(span=> ended_in_time),
+                quote_spanned!(span=> __cb::call::Attempt::run(#attempt, { #body })),
+                "ended_in_time",
             ),
             (true, false) => (
-                quote_spanned!(span=> let (__cb_attempt, __cb_output) = __cb::call::Attempt::watch(__cb_attempt, { #body }).await;),
-                quote_spanned!(span=> ended_in_time),
+                quote_spanned!(span=> __cb::call::Attempt::watch(#attempt, { #body }).await),
+                "ended_in_time",
             ),
             (true, true) => (
-                quote_spanned!(span=> let (__cb_attempt, __cb_output) = __cb::call::Call::watch(&__cb_call, __cb_attempt, { #body }).await;),
-                quote_spanned!(span=> ended),
+                quote_spanned!(span=> __cb::call::Call::watch(&mut __cb_call, { #body }).await),
+                "ended",
             ),
         };
+        let ended = Ident::new(ended, span);
         let rule = match (options.value("is_failure"), options.value("classify")) {
             (Some(rule), _) => Some(quote_spanned!(generated_at(rule.span())=> .failing_if(#rule))),
             (_, Some(rule)) => Some(quote_spanned!(generated_at(rule.span())=> .classify(#rule))),
@@ -182,7 +186,7 @@ impl Steps<'_> {
                 .map(|rule| quote_spanned!(span=> .classify(#rule))),
         };
         quote_spanned! {span=>
-            #run
+            let __cb_output = #run;
             let __cb_ended = __cb::__private::#ended::<#output, _, _>(__cb_output) #rule;
             #passed_on
         }
@@ -214,8 +218,7 @@ impl Steps<'_> {
             None => quote_spanned!(span=> __cb::__private::by_default(&__cb_ended)),
         };
         let settle = Ident::new("settle", generated_at(retry_if.span()));
-        let settle =
-            quote_spanned!(span=> (&mut __cb_call).#settle(__cb_attempt, &__cb_ended, #retry_if));
+        let settle = quote_spanned!(span=> (&mut __cb_call).#settle(&__cb_ended, #retry_if));
         if !self.is_async {
             return (
                 settle,
@@ -246,14 +249,14 @@ impl Steps<'_> {
         let Self { options, output, span, .. } = *self;
         let hand_over = self.returns_stream.then(|| {
             quote_spanned! {span=>
-                __cb_transfer = ::core::option::Option::Some(__cb::call::Call::hand_over(&__cb_call, __cb_last, &__cb_ended));
-                let __cb_last = ::core::option::Option::None;
+                __cb_transfer = ::core::option::Option::Some(__cb::call::Call::hand_over(&mut __cb_call, &__cb_ended));
             }
         });
+        let attempt = self.attempt();
         let result = if self.may_time_out() {
-            quote_spanned!(span=> return __cb::__private::result_or_raise::<#output, _, _, _>(&__cb_call, __cb_last, __cb_ended))
+            quote_spanned!(span=> return __cb::__private::result_or_raise::<#output, _, _, _>(&mut __cb_call, __cb_ended))
         } else {
-            quote_spanned!(span=> return __cb::__private::finish::<#output, _, _>(__cb_last, __cb_ended))
+            quote_spanned!(span=> return __cb::__private::finish::<#output, _, _>(#attempt, __cb_ended))
         };
         if !options.falls_back_on_failure() {
             return quote_spanned!(span=> #hand_over #result;);
@@ -264,7 +267,7 @@ impl Steps<'_> {
         quote_spanned! {span=>
             #hand_over
             #unless_policy_says_no
-            match __cb::__private::unless_failed::<#output, _, _>(&__cb_call, __cb_last, __cb_ended) {
+            match __cb::__private::unless_failed::<#output, _, _>(&mut __cb_call, __cb_ended) {
                 ::core::result::Result::Ok(__cb_result) => return __cb_result,
                 ::core::result::Result::Err(__cb_cause) => break '__cb_call __cb_cause,
             }

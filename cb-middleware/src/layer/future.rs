@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use cb_core::call::{Call, Ended, Run, Source};
+use cb_core::call::{Ended, Run, Source};
 use cb_core::{CallError, Outcome};
 use tower_service::Service;
 
@@ -22,7 +22,6 @@ pin_project_lite::pin_project! {
     {
         #[pin]
         pub(super) run: Run<'static, Sending<S, Request>, S::Response, S::Error>,
-        pub(super) call: Call<'static>,
         pub(super) attempts: Attempts<S, Request, P>,
     }
 }
@@ -34,9 +33,9 @@ impl<S: Service<Request>, Request, P: Protocol<S::Response, S::Error>> Future
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
-        let ending = ready!(this.run.poll(this.call, this.attempts, cx));
-        let answer = this.attempts.requests.answer::<P::Judge>(this.call, ending);
+        let mut this = self.project();
+        let last = ready!(this.run.as_mut().poll(this.attempts, cx));
+        let answer = this.attempts.requests.answer::<P::Judge>(this.run.call(), last);
         Poll::Ready(answer.or_else(|error| match error {
             CallError::Breaker(error) => P::report(error),
             CallError::Inner(error) => Err(error.into()),
@@ -46,7 +45,7 @@ impl<S: Service<Request>, Request, P: Protocol<S::Response, S::Error>> Future
 
 impl<S: Service<Request>, Request, P> fmt::Debug for ResponseFuture<S, Request, P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ResponseFuture").field("call", &self.call).finish_non_exhaustive()
+        f.debug_struct("ResponseFuture").finish_non_exhaustive()
     }
 }
 

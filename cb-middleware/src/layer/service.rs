@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use cb_core::Breaker;
-use cb_core::call::{Call, Run, Step};
+use cb_core::call::{Attempt, Call, Run, Step};
 use tower_service::Service;
 
 use super::future::{Attempts, CloneFn, ResponseFuture, Sending};
@@ -105,11 +105,10 @@ impl<S: Service<Request>, Request, P> BreakerService<S, Request, P> {
 
     /// The first step of a call that has no clone of the service to wait with.
     #[cold]
-    fn without_waiting(&mut self, step: Step<'static>) -> Step<'static> {
-        let attempt = match step.now() {
-            Ok(attempt) => attempt,
-            Err(rejection) => return Step::Reject(rejection),
-        };
+    fn without_waiting(&mut self, step: Step, attempt: &mut Attempt<'_>) -> Step {
+        if let Err(rejection) = step.now(attempt) {
+            return Step::Reject(rejection);
+        }
         let mut cx = Context::from_waker(Waker::noop());
         if self.readiness == Readiness::Bypassed
             && !matches!(self.inner.poll_ready(&mut cx), Poll::Ready(Ok(())))
@@ -117,7 +116,7 @@ impl<S: Service<Request>, Request, P> BreakerService<S, Request, P> {
             return Step::Reject(attempt.refuse());
         }
         self.readiness = Readiness::Ready;
-        Step::Run(attempt)
+        Step::Run
     }
 }
 
@@ -155,28 +154,24 @@ impl<S: Service<Request>, Request, P: Protocol<S::Response, S::Error>> Service<R
         let mut call: Call<'static> = self.protection.call(&request);
         let mut step = call.next_step();
         if self.clone_inner.is_none() {
-            step = self.without_waiting(step);
+            step = self.without_waiting(step, call.attempt());
         }
         let mut requests = Requests::new(&self.protection.rules, request);
         let (run, service) = match step {
-            Step::Run(attempt) if self.readiness != Readiness::Bypassed => {
+            Step::Run if self.readiness != Readiness::Bypassed => {
                 let request = requests.next(call.may_repeat());
                 let service = self.spare_if(requests.has_next());
                 let send = || Sending::Sent { response: self.inner.call(request) };
-                (Run::started(&call, attempt, send), service)
+                (Run::started(call, send), service)
             }
             step => {
                 self.release_inner();
                 let service = self.spare_if(!matches!(step, Step::Reject(_)));
-                (Run::after(step), service)
+                (Run::after(call, step), service)
             }
         };
         self.readiness = Readiness::Unasked;
-        ResponseFuture {
-            run,
-            call,
-            attempts: Attempts { requests, service, protocol: PhantomData },
-        }
+        ResponseFuture { run, attempts: Attempts { requests, service, protocol: PhantomData } }
     }
 }
 

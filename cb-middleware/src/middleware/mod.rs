@@ -81,7 +81,7 @@ impl Middleware for BreakerMiddleware {
         extensions: &mut Extensions,
         next: Next<'_>,
     ) -> Result<Response, Error> {
-        let mut call = self.0.call(&request);
+        let call = self.0.call(&request);
         let lender = Lender::new(extensions);
         let send = |request, is_repeatable| {
             let mut loan = lender.lend(is_repeatable && self.0.plan.hedge.is_some());
@@ -93,9 +93,9 @@ impl Middleware for BreakerMiddleware {
             }
         };
         let mut attempts = Attempts { requests: Requests::new(&self.0.rules, request), send };
-        let mut run = pin!(Run::new());
-        let ending = poll_fn(|cx| run.as_mut().poll(&mut call, &mut attempts, cx)).await;
-        attempts.requests.answer::<Http>(&call, ending).map_err(|error| match error {
+        let mut run = pin!(Run::new(call));
+        let last = poll_fn(|cx| run.as_mut().poll(&mut attempts, cx)).await;
+        attempts.requests.answer::<Http>(run.call(), last).map_err(|error| match error {
             CallError::Breaker(error) => Error::middleware(error),
             CallError::Inner(error) => error,
         })

@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use cb_core::call::Call;
 use cb_core::{Breaker, ErrorKind, Outcome, Policy, State, circuit_breaker};
 use cb_tests::{Error, Script, async_ways, breaker, letter, millis, paused, play, secs, totals};
 use futures::future::join_all;
@@ -103,7 +102,7 @@ fn a_runtime_with_no_timer_rejects_what_it_cannot_queue() {
         (builder().rate_limit(1, secs(60)), ErrorKind::RateLimited),
     ] {
         let breaker = builder.build().unwrap();
-        let _first = Call::only_step(&breaker).now().unwrap();
+        let _first = breaker.try_acquire().unwrap();
         let refused = runtime.block_on(breaker.call_async(async { Ok::<_, ()>(()) }));
         assert_eq!(refused.unwrap_err().kind(), Some(kind));
     }

@@ -3,7 +3,7 @@ use std::sync::RwLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::thread;
 
-use cb_core::call::Call;
+use cb_core::call::Attempt;
 use cb_core::testing::sandbox;
 use cb_core::{Breaker, ErrorKind, Outcome, State, circuit_breaker};
 use cb_tests::{
@@ -156,6 +156,7 @@ fn outside_tokio_an_async_call_is_rejected_instead_of_queued() {
 fn a_hand_driven_call_can_decline_to_queue() {
     let one =
         Breaker::builder("bulkhead.driven").max_concurrent(1).max_wait(secs(60)).build().unwrap();
-    let _first = Call::only_step(&one).now().unwrap();
-    assert_eq!(Call::only_step(&one).now().unwrap_err().kind(), ErrorKind::Saturated);
+    let [mut first, mut second] = [Attempt::new(&one), Attempt::new(&one)];
+    assert!(first.first_step().now(&mut first).is_ok());
+    assert_eq!(second.first_step().now(&mut second).unwrap_err().kind(), ErrorKind::Saturated);
 }

@@ -25,7 +25,7 @@ fn a_second_attempt_starts_after_the_delay_and_the_loser_is_no_evidence() {
 async fn timed(times: &RefCell<Vec<u64>>) -> Result<u64, String> {
     let time = times.borrow_mut().remove(0);
     sleep(millis(time)).await;
-    if time % 2 == 0 { Ok(time) } else { Err(time.to_string()) }
+    if time.is_multiple_of(2) { Ok(time) } else { Err(time.to_string()) }
 }
 
 #[test]
@@ -115,7 +115,10 @@ fn tail_and_load(hedge: Option<Hedge>, usual: Duration, gap: Duration) -> (Durat
             let mut random = random.borrow_mut();
             let time = usual.mul_f64(0.8 + 0.4 * random.f64())
                 * if random.u8(0..50) == 0 { 10 } else { 1 };
-            async move { Ok::<_, Error>(sleep(time).await) }
+            async move {
+                sleep(time).await;
+                Ok::<_, Error>(())
+            }
         };
         let mut times = join_all((0..5000).map(async |number| {
             sleep(gap * number).await;

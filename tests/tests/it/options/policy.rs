@@ -125,7 +125,7 @@ fn it_may_be_a_static_an_argument_or_a_new_value_and_may_classify() {
     }
 
     #[circuit_breaker(policy = shared)]
-    fn by_argument(shared: Arc<Policy<Error, usize>>, script: &Script) -> Answer {
+    fn by_argument(shared: &Arc<Policy<Error, usize>>, script: &Script) -> Answer {
         script.answer()
     }
 
@@ -137,7 +137,7 @@ fn it_may_be_a_static_an_argument_or_a_new_value_and_may_classify() {
     let script = || Script::new("S");
     let results = [
         now(by_static(&script())),
-        by_argument(Arc::new(EVEN.clone()), &script()),
+        by_argument(&Arc::new(EVEN.clone()), &script()),
         by_value(&script()),
     ];
     assert_eq!(results, [Ok(2), Ok(2), Ok(2)]);

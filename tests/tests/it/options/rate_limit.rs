@@ -104,7 +104,8 @@ fn racing_threads_get_exactly_the_limit() {
     std::thread::scope(|scope| {
         for _ in 0..8 {
             scope.spawn(|| {
-                (0..500).for_each(|_| drop(breaker.call(|| Ok::<_, ()>(ran.fetch_add(1, Relaxed)))))
+                (0..500)
+                    .for_each(|_| drop(breaker.call(|| Ok::<_, ()>(ran.fetch_add(1, Relaxed)))));
             });
         }
     });

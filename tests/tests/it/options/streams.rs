@@ -40,6 +40,7 @@ fn by_outcome<T>(result: &Result<T, Error>) -> Outcome {
 }
 
 #[circuit_breaker(name = "streams", idle_timeout = "5s", classify = by_outcome)]
+#[expect(clippy::type_complexity, reason = "the attribute reads the type as it is written")]
 fn pinned(
     letters: &'static str,
 ) -> Result<Pin<Box<dyn Stream<Item = Result<usize, Error>> + Send>>, Error> {
@@ -55,7 +56,7 @@ async fn by_policy(
 }
 
 /// Runs `check` for each way to open a stream, in a sandbox of its own.
-fn each_way(check: impl AsyncFn(&dyn Fn(&'static str) -> Items, Breaker)) {
+fn each_way(check: impl Copy + AsyncFn(&dyn Fn(&'static str) -> Items, Breaker)) {
     fn policy() -> Policy<Error> {
         Policy::builder(breaker("streams"))
             .idle_timeout(secs(5))
@@ -112,14 +113,17 @@ fn a_wait_past_idle_timeout_is_a_failure_that_ends_it() {
 #[test]
 fn the_consumers_time_does_not_count() {
     #[circuit_breaker(idle_timeout = "5s")]
-    fn steady() -> Result<impl Stream<Item = Result<(), Error>>, Error> {
-        Ok(stream::iter(0..3).then(async |_| Ok(sleep(secs(4)).await)))
+    fn steady() -> Result<impl Stream<Item = Result<u8, Error>>, Error> {
+        Ok(stream::iter(0..3).then(async |item| {
+            sleep(secs(4)).await;
+            Ok(item)
+        }))
     }
 
     let items: Vec<_> = paused(async {
         steady().unwrap().then(async |item| (sleep(secs(60)).await, item).1).collect().await
     });
-    assert_eq!(items, [Ok(()), Ok(()), Ok(())]);
+    assert_eq!(items, [Ok(0), Ok(1), Ok(2)]);
 }
 
 #[test]
@@ -245,7 +249,10 @@ fn an_item_allocates_nothing_even_if_it_has_to_be_waited_for() {
 fn a_reader_who_leaves_a_quiet_stream_between_its_usual_items_is_a_success() {
     paused(async {
         let breaker = Breaker::builder("quiet").build().unwrap();
-        let events = stream::repeat(()).then(async |()| Ok::<_, Error>(sleep(secs(15)).await));
+        let events = stream::repeat(()).then(async |()| {
+            sleep(secs(15)).await;
+            Ok::<_, Error>(())
+        });
         let events = breaker.call_stream(async { Ok::<_, Error>(events) }).await.unwrap();
         timeout(secs(44), events.count()).await.unwrap_err();
         assert_eq!(totals(&breaker), [1, 0, 0, 0, 0]);

@@ -36,6 +36,7 @@ impl Client {
     }
 
     pub(crate) fn later<'a>(&'a self, script: &'a Script) -> impl Future<Output = Answer> + 'a {
+        assert_ne!(self.host, "");
         async move { self.request(script).await }
     }
 

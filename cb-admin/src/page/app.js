@@ -18,6 +18,8 @@ let view;
 let shown;
 /** Run once, when the answers to the user's last choice are in. */
 let onArrival = [];
+/** The refusal of overrides that the user has dismissed. */
+let acknowledged;
 let latest = 0;
 let timer;
 let watchdog;
@@ -87,7 +89,7 @@ function renderList({ list, detail }) {
     overtaker: orders.keys.overtaker(detail.keys),
   }, list.can_control);
   patch($("breakers"), rows.map((row) => breakerView(row, list, row.name === open && details)));
-  patch($("order"), orderView(orders.breakers.overtaker(list.breakers), legendView(list)));
+  patch($("order"), orderView(orders.breakers.overtaker(list.breakers), "sort", legendView(list)));
   const none = list.counts.total ? "No breaker or key matches." : "No breakers are registered.";
   patch($("more"), rows.length ? moreView(rows.length, list.matched, "more") : empty(none));
   if ($("key-filter") && $("key-filter").value !== view.keys) $("key-filter").value = view.keys;
@@ -100,8 +102,9 @@ function renderWarnings(trouble) {
   patch($("link"), trouble ? "Not live" : shown.list.can_control ? "Live" : "Live, read-only: no admin token is set");
   patch($("warnings"), [
     trouble && noticeView("stale", "red", trouble, joined(" ", shown && `This is how things stood at ${clock(shown.at)}.`, "Still trying.")),
-    refusal && noticeView("overrides", "amber", `An edit to the overrides was refused at ${date(refusal.at)}.`,
-      `The earlier settings still hold. ${refusal.error}`),
+    refusal && refusal.error !== acknowledged && noticeView("overrides", "amber", "An edit to the overrides was refused:",
+      `${refusal.error}. That was at ${date(refusal.at)}, and the earlier settings still hold.`,
+      h("button", { "data-do": "acknowledge" }, "Dismiss")),
   ]);
 }
 
@@ -139,10 +142,18 @@ const BUTTONS = {
     const keys = open != null && byKey != null ? view.filter : "";
     choose({ open, keys, keyLimit: PAGE.keyLimit }, () => release("keys", "outages"));
   },
-  sort: () => choose({}, () => release("breakers", "keys")),
+  sort: () => choose({}, () => {
+    release("breakers");
+    scrollTo(0, 0);
+  }),
+  sortKeys: () => choose({}, () => release("keys")),
   more: () => choose({ limit: view.limit + 4 * PAGE.limit }, () => orders.breakers.extend(shown.list.breakers)),
   moreKeys: () => choose({ keyLimit: view.keyLimit + 5 * PAGE.keyLimit }, () => orders.keys.extend(shown.detail?.keys ?? [])),
   ask: (command) => ask(command, shown.detail.breaker),
+  acknowledge() {
+    acknowledged = shown.list.overrides_refused?.error;
+    refresh();
+  },
   dismiss: ({ command }) => dismiss(command),
 };
 

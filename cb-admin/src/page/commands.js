@@ -95,7 +95,7 @@ async function settleCommands() {
     const { status, error, breaker } = await request("command", { id: command.id });
     if (breaker) advance(command, "done", resultText(breaker));
     else if (error) refused(command, { status, message: error });
-    else advance(command, "unknown", "No answer came, and the service has not applied it so far.");
+    else advance(command, "unknown", "No answer came, and so far the service has no record of it.");
   }));
 }
 

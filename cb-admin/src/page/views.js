@@ -50,12 +50,12 @@ function breakerView(breaker, list, detail) {
 }
 
 /** Names the worst row that a held order keeps from its place, and offers to sort. */
-function orderView(overtaker, otherwise) {
+function orderView(overtaker, action, otherwise) {
   if (!overtaker) return otherwise;
   const [{ tone, label }] = findings(overtaker);
   return [
     h(`span.line.${tone}`, {}, h("b", {}, `${label}: `), overtaker.key ?? overtaker.name),
-    h("button", { "data-do": "sort" }, "Sort again"),
+    h("button", { "data-do": action }, "Sort again"),
   ];
 }
 
@@ -68,7 +68,7 @@ function moreView(shown, matched, action) {
 function outageView(outage) {
   const { id, name, key, started_at, seconds, ended_by, failed_probes, relapses, shadow, throttled } = outage;
   const length = ended_by ? joined(" ", `Lasted ${span(seconds)}`, ENDINGS[ended_by]) : `${span(seconds)} so far`;
-  const setbacks = joined(", ", plural(failed_probes, "failed probe"), relapses && plural(relapses, "relapse"));
+  const setbacks = joined(", ", failed_probes && plural(failed_probes, "failed probe"), relapses && plural(relapses, "relapse"));
   return h(`li.${ended_by ? "green" : shadow ? "blue" : throttled ? "amber" : "red"}`, { "data-id": id },
     h("a.name", { href: address({ open: name, keys: key ?? "" }) }, fullName(outage)),
     h("time.line", { datetime: started_at, title: started_at }, date(started_at)),

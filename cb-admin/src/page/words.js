@@ -17,7 +17,7 @@ const lately = (count, { recent }) => `${plural(count, "call")} in the last ${sp
 const worstKey = ({ worst_key }) => (worst_key == null ? "" : `Worst: ${worst_key}`);
 
 function probing(breaker) {
-  if (breaker.state === "half_open") return "Probing with the next call";
+  if (breaker.state === "half_open") return breaker.idle_seconds < 2 ? "Rejecting calls while it probes" : "Waiting for a call to probe with";
   return `Rejecting calls. Next probe in ${span(Math.ceil(breaker.next_probe_seconds))}`;
 }
 
@@ -56,7 +56,7 @@ function shadow(breaker) {
 const CONCERNS = {
   outage: (b) => ["red", STATES[b.state], probing(b), tripped(b)],
   forced_open: (b) => ["violet", "Forced open", ...forced(b, "Rejecting every call")],
-  throttled: (b) => ["amber", "Half-open", `Admitting ${percent(b.admitted_ratio)} of calls`, tripped(b)],
+  throttled: (b) => ["amber", "Throttled", `Admitting ${percent(b.admitted_ratio)} of calls`, tripped(b)],
   open_keys: (b) => ["amber", "Keys open", `${ofKeys(b.key_counts.outage + b.key_counts.throttled, b)} rejecting calls`, worstKey(b)],
   bulkhead: (b) => ["amber", "At its limit", ...bulkhead(b)],
   rate_limit: (b) => ["amber", "At its limit", "The rate limit is rejecting calls", lately(b.recent.rate_limit, b)],

@@ -133,9 +133,9 @@ fn user_info(url: &str) -> Option<Range<usize>> {
 /// The same with no scheme, as an authority is written. A mail address has no colon.
 fn bare_user_info(text: &str) -> Option<Range<usize>> {
     let end = text.rfind('@')?;
-    let colon = text[..end].find(':')?;
-    let start = text[..colon].rfind(['/', ' ', '"', '\'']).map_or(0, |before| before + 1);
-    (!text[colon..end].contains(' ')).then_some(start..end)
+    let word = text[..end].rfind(' ').map_or(0, |space| space + 1);
+    let colon = word + text[word..end].find(':')?;
+    Some(text[..colon].rfind(['/', ' ', '"', '\'']).map_or(0, |before| before + 1)..end)
 }
 
 /// The values of parameters such as `password` and `api_key`.
@@ -169,6 +169,7 @@ mod tests {
             ("amqp://user:se/c?r#et@host/queue", "amqp://***@host/queue"),
             ("GET a://u:p@one/ b://u:q@two/", "GET a://***@one/ b://***@two/"),
             ("user:secret@host:443", "***@host:443"),
+            ("tenant: user:secret@host", "tenant: ***@host"),
             ("//user:secret@host", "//***@host"),
             ("https://host/?page=2&API_KEY=secret#top", "https://host/?page=2&API_KEY=***#top"),
             (

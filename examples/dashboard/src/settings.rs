@@ -49,7 +49,7 @@ fn time_to_settle(text: &Text) -> Duration {
 
 fn apply_text(file: &Path, text: &Text) -> anyhow::Result<()> {
     let parse = || anyhow::Ok(Overrides::from_toml(text.clone().map_err(anyhow::Error::msg)?)?);
-    apply(parse).with_context(|| format!("cannot apply {}", file.display()))
+    apply(|| parse().with_context(|| file.display().to_string()))
 }
 
 fn apply(file: impl FnOnce() -> anyhow::Result<Overrides>) -> anyhow::Result<()> {

@@ -31,7 +31,7 @@ async fn search() -> Result<()> {
 /// A new breaker, on trial: it shows what it would do, and every call runs.
 #[circuit_breaker(name = "recommendations", shadow = true)]
 async fn recommend() -> Result<()> {
-    answer(80, if is_during(15..45, 60) { 1.0 } else { 0.01 }).await
+    answer(80, if is_during(20..55, 60) { 1.0 } else { 0.01 }).await
 }
 
 #[circuit_breaker(name = "webhooks", key = host)]

@@ -63,7 +63,7 @@ async fn slow_or_lost_answer_is_reported_truly_and_leaves_the_next_prompt_alone(
     network.send_replace(Network::LosingCommands);
     page.click("[data-action=reset]").await;
     page.confirm().await;
-    page.reads("#progress", "has not applied it so far").await;
+    page.reads("#progress", "has no record of it").await;
     assert_eq!(db.snapshot().mode, Mode::ForcedClosed);
 }
 

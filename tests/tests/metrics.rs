@@ -1,17 +1,17 @@
 //! The series, through each exporter.
 
+#[path = "metrics/otel.rs"]
+mod otel;
+
 use std::collections::BTreeMap;
 use std::fmt;
 
 use cb_core::testing::sandbox;
-use cb_core::{Breaker, Metrics, Mode, Overrides, circuit_breaker, registry};
+use cb_core::{Breaker, Mode, Overrides, circuit_breaker, registry};
 use cb_tests::{Error, Script, play, secs};
 use metrics_exporter_prometheus::PrometheusBuilder;
-use opentelemetry::KeyValue;
-use opentelemetry::metrics::MeterProvider;
-use opentelemetry_sdk::metrics::data::{AggregatedMetrics, MetricData, ScopeMetrics};
-use opentelemetry_sdk::metrics::{InMemoryMetricExporter, InMemoryMetricExporterBuilder};
-use opentelemetry_sdk::metrics::{SdkMeterProvider, Temporality};
+use opentelemetry_sdk::metrics::Temporality;
+use otel::Otel;
 use prometheus_client::encoding::text::encode;
 
 #[circuit_breaker(name = "mail", timeout = "2s", slow_call = "1s", retries = 2, fallback = |_| Ok(0), fallback_on = "failure")]
@@ -41,53 +41,6 @@ fn assert_has(text: &str, expected: &str) {
     for (series, value) in expected.lines().filter_map(|line| line.trim().rsplit_once(' ')) {
         assert_eq!(samples.get(series).map(String::as_str), Some(value), "{series} in\n{text}");
     }
-}
-
-/// The real OpenTelemetry SDK, exporting to memory.
-struct Otel(SdkMeterProvider, InMemoryMetricExporter);
-
-impl Otel {
-    fn observing(metrics: &Metrics, temporality: Temporality) -> Self {
-        let exporter = InMemoryMetricExporterBuilder::new().with_temporality(temporality).build();
-        let provider = SdkMeterProvider::builder().with_periodic_exporter(exporter.clone()).build();
-        metrics.observe(&provider.meter("cb"));
-        Self(provider, exporter)
-    }
-
-    /// One collection, written as a Prometheus backend would name it.
-    fn collect(&self) -> String {
-        self.1.reset();
-        self.0.force_flush().unwrap();
-        let exported = self.1.get_finished_metrics().unwrap();
-        let mut lines = Vec::new();
-        for metric in exported[0].scope_metrics().flat_map(ScopeMetrics::metrics) {
-            macro_rules! write_points {
-                ($data:expr, $suffix:literal) => {
-                    lines.extend($data.data_points().map(|point| {
-                        let labels = labels(point.attributes().collect());
-                        format!("{}{}{{{labels}}} {}", metric.name(), $suffix, point.value())
-                    }))
-                };
-            }
-            match metric.data() {
-                AggregatedMetrics::U64(MetricData::Sum(sum)) if sum.is_monotonic() => {
-                    write_points!(sum, "_total");
-                }
-                AggregatedMetrics::F64(MetricData::Sum(sum)) => write_points!(sum, ""),
-                AggregatedMetrics::F64(MetricData::Gauge(gauge)) => write_points!(gauge, ""),
-                other => panic!("{other:?}"),
-            }
-        }
-        lines.join("\n")
-    }
-}
-
-/// In the order in which Prometheus's series have them.
-fn labels(mut attributes: Vec<&KeyValue>) -> String {
-    attributes.sort_by_key(|it| (it.key.as_str() != "name", it.key.as_str() != "key", &it.key));
-    let pairs: Vec<_> =
-        attributes.iter().map(|it| format!(r#"{}="{}""#, it.key, it.value)).collect();
-    pairs.join(",")
 }
 
 #[test]

@@ -45,7 +45,7 @@ function followAddress() {
 function choose(choice, arrived) {
   view = { ...view, ...choice };
   history.replaceState(null, "", address(view));
-  onArrival.push(arrived);
+  if (arrived) onArrival.push(arrived);
   refresh();
 }
 
@@ -80,12 +80,13 @@ async function load() {
 
 function renderList({ list, detail }) {
   const open = detail?.breaker.name;
-  const ranked = [...list.others.filter(({ name }) => name === open), ...list.breakers];
+  const unranked = list.others.filter(({ name }) => name === open);
+  const ranked = [...unranked, ...list.breakers];
   const isHeld = Boolean(detail) || isInUse($("breakers")) || $("more").matches(":hover");
   const rows = orders.breakers.arrange(ranked, list.others, isHeld);
   const details = detail && detailView({
     ...detail,
-    keys: orders.keys.arrange(detail.keys, detail.others, isInUse($("keys")) || $("confirm").open),
+    keys: orders.keys.arrange(detail.keys, detail.others, isHeld),
     overtaker: orders.keys.overtaker(detail.keys),
   }, list.can_control);
   patch($("breakers"), rows.map((row) => breakerView(row, list, row.name === open && details)));
@@ -147,8 +148,8 @@ const BUTTONS = {
     scrollTo(0, 0);
   }),
   sortKeys: () => choose({}, () => release("keys")),
-  more: () => choose({ limit: view.limit + 4 * PAGE.limit }, () => orders.breakers.extend(shown.list.breakers)),
-  moreKeys: () => choose({ keyLimit: view.keyLimit + 5 * PAGE.keyLimit }, () => orders.keys.extend(shown.detail?.keys ?? [])),
+  more: () => choose({ limit: view.limit + 4 * PAGE.limit }),
+  moreKeys: () => choose({ keyLimit: view.keyLimit + 5 * PAGE.keyLimit }),
   ask: (command) => ask(command, shown.detail.breaker),
   acknowledge() {
     acknowledged = shown.list.overrides_refused?.error;

@@ -65,7 +65,7 @@ function keysView({ keys, matched_keys, overtaker }, canControl) {
     h("div.toolbar", {},
       h("input", { id: "key-filter", type: "search", placeholder: "Filter by key", "aria-label": "Filter by key" }),
       h("div.order", {}, orderView(overtaker, "sortKeys", h("small", {}, plural(matched_keys, "key"))))),
-    h("div", { id: "keys" }, keys.map(row)),
+    h("div", {}, keys.map(row)),
     keys.length ? moreView(keys.length, matched_keys, "moreKeys") : empty("No key matches."));
 }
 

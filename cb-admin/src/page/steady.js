@@ -3,7 +3,7 @@
 /** A row that recovers before the user's eyes keeps its place for so long. */
 const LINGER_SECONDS = 60;
 
-const needsAttention = ({ concerns: [worst] = [] }) => worst != null && worst !== "recovered" && worst !== "idle";
+const needsAttention = ({ gone, concerns: [worst] = [] }) => !gone && worst != null && worst !== "recovered" && worst !== "idle";
 
 /** The order of a list, which follows the service's ranking only while nobody is using the list. */
 class Order {
@@ -31,22 +31,20 @@ class Order {
     return this.#shown.map(this.id).filter((id) => !ids.has(id));
   }
 
-  /** The rows to show. `others` has the news of those that `ranked` lacks. */
+  /** The rows to show. `others` has the news of those that `ranked` lacks. A row with no news is `gone`. */
   arrange(ranked, others, isHeld) {
     const news = new Map([...ranked, ...others].map((row) => [this.id(row), row]));
     this.#shown.filter(needsAttention).forEach((row) => this.#watched.add(this.id(row)));
-    const before = this.#shown.map((row) => news.get(this.id(row)) ?? row);
-    if (isHeld && before.length) return (this.#shown = before);
-    const stays = (row) => news.has(this.id(row)) && this.#lingers(row) && before.includes(row);
+    const before = this.#shown.map((row) => news.get(this.id(row)) ?? { ...row, gone: true });
+    if (isHeld) {
+      // New rows go at the end, where they move no other.
+      const arrivals = ranked.filter((row) => !before.includes(row));
+      return (this.#shown = [...before, ...arrivals.slice(0, Math.max(0, ranked.length - before.length))]);
+    }
+    const stays = (row) => !row.gone && this.#lingers(row) && before.includes(row);
     this.#shown = ranked.filter((row) => !stays(row));
     before.forEach((row, place) => stays(row) && this.#shown.splice(place, 0, row));
     return this.#shown;
-  }
-
-  /** Adds the rows of `ranked` that are not shown, at the end, where they move no other. */
-  extend(ranked) {
-    const ids = new Set(this.#shown.map(this.id));
-    this.#shown.push(...ranked.filter((row) => !ids.has(this.id(row))));
   }
 
   /** The first of `ranked` that needs attention, and is kept off the page or below a row that does not. */
@@ -58,8 +56,7 @@ class Order {
 }
 
 /** Whether `element` has the pointer or the focus, or the user has scrolled into it. */
-const isInUse = (element) =>
-  Boolean(element) && (element.matches(":hover, :focus-within") || element.getBoundingClientRect().top < 0);
+const isInUse = (element) => element.matches(":hover, :focus-within") || element.getBoundingClientRect().top < 0;
 
 /** Runs `change`, and scrolls to make up for whatever grew or shrank above what the user is on. */
 function keepingPlace(change) {

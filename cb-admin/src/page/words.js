@@ -82,6 +82,7 @@ function calm(breaker) {
 
 /** All that there is to say of a breaker, the worst first. */
 function findings(breaker) {
+  if (breaker.gone) return [{ tone: "grey", label: "Gone", headline: "The service no longer has it", facts: "" }];
   const found = breaker.concerns.map((concern) => CONCERNS[concern](breaker));
   if (!found.length) found.push(["green", "Closed", ...calm(breaker)]);
   return found.map(([tone, label, headline, facts]) => ({ tone, label, headline, facts }));

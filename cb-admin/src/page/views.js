@@ -3,6 +3,8 @@
 const ENDINGS = { reset: "until a reset", mode_changed: "until a change of mode", evicted: "or more, then evicted" };
 
 const empty = (text) => h("p.empty", {}, text);
+/** Lets a long name wrap after its punctuation, and not in mid-word. */
+const breakable = (name) => name.split(/(?<=[./:_@])/).flatMap((part) => [part, h("wbr", {})]);
 
 function countsView(counts) {
   const tile = (tone, label, count) =>
@@ -34,7 +36,7 @@ function summaryView(breaker, note) {
   const [{ tone, label, headline, facts }] = findings(breaker);
   return [
     h(`span.pill.${tone}`, {}, label),
-    h("span.title", {}, h("span.name", {}, breaker.key ?? breaker.name), h("small.line", { title: note }, badges(breaker), note)),
+    h("span.title", {}, h("span.name", {}, breakable(breaker.key ?? breaker.name)), h("small.line", { title: note }, badges(breaker), note)),
     h(`span.status.${tone}`, { title: joined("\n", headline, facts) }, h("span.line", {}, headline), h("small.line", {}, facts)),
   ];
 }

@@ -10,7 +10,7 @@ use crate::{apply, refusal, register, settings};
 #[tokio::test(start_paused = true)]
 async fn open_circuit_keeps_its_time_left_and_its_totals() {
     let sandbox = sandbox();
-    let db = register("db");
+    let db = Breaker::builder("db").cooldown(secs(30)).register().unwrap();
     play(&db, "S FFFFF");
     sandbox.advance(secs(10));
 

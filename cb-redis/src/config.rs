@@ -1,14 +1,17 @@
 use std::collections::BTreeMap;
+use std::fmt;
 use std::time::Duration;
 
 use cb_core::{Breaker, Sharing, registry};
 
-use crate::store::{Endpoint, Namespace};
+use crate::connect::Endpoint;
+use crate::store::Namespace;
+use crate::sync::Hub;
 use crate::{Error, Guard, Server};
 
 const MAX_NAMESPACE_BYTES: usize = 200;
 
-/// Keys must outlast the ticks that keep a forced mode alive.
+/// A record must outlast the time between a busy breaker's reports.
 const MIN_IDLE: Duration = Duration::from_secs(2);
 
 /// Which breakers to share, and where.
@@ -20,6 +23,16 @@ pub struct Config {
     names: Vec<String>,
     breakers: Vec<Breaker>,
     idle: Duration,
+    key_secret: Option<Secret>,
+}
+
+#[derive(Clone)]
+struct Secret(Vec<u8>);
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("***")
+    }
 }
 
 impl Config {
@@ -33,6 +46,7 @@ impl Config {
             names: Vec::new(),
             breakers: Vec::new(),
             idle: Duration::from_secs(600),
+            key_secret: None,
         }
     }
 
@@ -48,14 +62,22 @@ impl Config {
         self
     }
 
-    /// How long Redis keeps a breaker that has had no call and is neither open nor forced.
-    /// Default: 10 minutes. At least 2 s.
+    /// How long Redis keeps the calls of a breaker that no process uses and that is not open.
+    /// Default: 10 minutes. At least 2 s. A forced mode is kept until an operator ends it.
     pub fn expire_after(mut self, idle: Duration) -> Self {
         self.idle = idle.max(MIN_IDLE);
         self
     }
 
-    /// Starts the background thread, and waits up to 1 s for its first sync. It needs no runtime.
+    /// The secret that masks a URL's credentials in keys. Give every process the same. It is never
+    /// sent to Redis. Default: a random one that is kept there.
+    pub fn key_secret(mut self, secret: impl Into<Vec<u8>>) -> Self {
+        self.key_secret = Some(Secret(secret.into()));
+        self
+    }
+
+    /// Starts the background thread, and waits up to 1 s for the fleet's circuits and forced modes.
+    /// It needs no runtime.
     ///
     /// If Redis can't be reached, the breakers start alone and join the fleet when it can.
     ///
@@ -77,7 +99,14 @@ impl Config {
         if breakers.is_empty() {
             return Err(Error::NothingToShare);
         }
-        Guard::start(endpoint, Namespace::new(&self.namespace), breakers, self.idle)
+        if let Some(Secret(secret)) = &self.key_secret {
+            for breaker in breakers.values() {
+                breaker.set_key_secret(secret);
+            }
+        }
+        let (namespace, passwords) = (Namespace::new(&self.namespace), endpoint.passwords.clone());
+        let hub = Hub::new(namespace, breakers, self.idle, passwords, self.key_secret.is_some());
+        Guard::start(hub, endpoint)
     }
 }
 

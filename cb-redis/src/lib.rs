@@ -14,7 +14,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod commands;
 mod config;
+mod connect;
 mod error;
 mod guard;
 mod server;
@@ -25,3 +27,8 @@ pub use config::Config;
 pub use error::Error;
 pub use guard::Guard;
 pub use server::Server;
+
+/// Locks `mutex`. Nothing that can panic runs under this crate's locks.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

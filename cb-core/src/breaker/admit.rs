@@ -149,7 +149,7 @@ impl Locked {
         };
         let call = self.circuit.admit(weight, now.get()).map_err(CircuitRefusal::Open)?;
         if let Some(link) = &mut self.link {
-            link.spend_lease(call);
+            link.spend_lease(call, now);
         }
         Ok(call)
     }

@@ -10,18 +10,15 @@ use crate::keys::KeySettings;
 use crate::{Mode, Settings};
 
 impl Core {
-    /// Applies `command` to this process alone. The table stays locked throughout, so no new key
-    /// misses it and two changes cannot interleave.
-    pub(crate) fn obey(&self, command: Command) {
-        let mode = match command {
-            Command::SetMode(mode) => mode,
-            Command::Reset => Mode::Auto,
-        };
+    /// Applies `command` to this process alone, but not to the keys that `skips`. The table stays
+    /// locked throughout, so no new key misses it and two changes cannot interleave.
+    pub(crate) fn obey(&self, command: Command, skips: impl Fn(&str) -> bool) {
+        let mode = command.mode();
         let mut table = self.keys.as_ref().map(|keys| keys.write());
         let mut members = Vec::new();
         if let (Some(keys), Some(table)) = (&self.keys, &mut table) {
             table.mode = mode;
-            keys.for_each(|_, member| members.push(Arc::clone(member)));
+            keys.for_each(|key, member| members.extend((!skips(key)).then(|| Arc::clone(member))));
             if let Some(overflow) = &table.overflow {
                 overflow.start_in(mode);
             }
@@ -29,11 +26,17 @@ impl Core {
         let cores = || std::iter::once(self).chain(members.iter().map(Arc::as_ref));
         for core in cores() {
             core.update_quietly(|locked, now| {
-                locked.commanded = mode;
+                let period = locked.circuit.period();
+                (locked.commanded, locked.unsent_mode) = (mode, None);
                 if command == Command::Reset && locked.mode_in_force() != Mode::ForcedOpen {
                     locked.circuit.reset(now);
                 }
                 locked.settle_mode(now);
+                if let Some(link) =
+                    locked.link.as_mut().filter(|_| locked.circuit.period() != period)
+                {
+                    link.start_afresh();
+                }
             });
         }
         drop(table);

@@ -19,6 +19,8 @@ pub(crate) struct Locked {
     pub(super) totals: Totals,
     pub(super) sampling: Sampling,
     slow_calls: SlowCalls,
+    /// The mode that an operator set while there was no fleet to tell.
+    pub(crate) unsent_mode: Option<Mode>,
     /// Present while the breaker is shared.
     pub(crate) link: Option<Box<Link>>,
     /// Roughly when a call last came or ended.
@@ -37,6 +39,7 @@ impl Locked {
             totals: Totals::default(),
             sampling: Sampling::default(),
             slow_calls: SlowCalls::default(),
+            unsent_mode: None,
             link: None,
             last_call: Time::default(),
             refusals: 0,
@@ -106,9 +109,9 @@ impl Locked {
         let period = self.circuit.period();
         self.circuit.record(call, outcome, now);
         if let Some(link) = self.link.as_mut().filter(|_| call.period == period) {
-            link.record(call, outcome, now);
+            link.record(call, outcome, &self.circuit, now);
             if self.circuit.period() != period {
-                link.notify(News::Circuit);
+                link.notify(News::Tripped);
             }
         }
     }

@@ -18,7 +18,7 @@ use super::usual::Usual;
 use crate::config::Settings;
 
 /// A stated rule may trip on little evidence, and its user expects the trip to hold for a moment.
-const LEAST_WAIT_AFTER_STATED_RULE: Duration = Duration::from_secs(1);
+pub(crate) const LEAST_WAIT_AFTER_STATED_RULE: Duration = Duration::from_secs(1);
 
 /// The share of calls that pass follows about this many.
 const SHARE_MEMORY: f64 = 64.0;

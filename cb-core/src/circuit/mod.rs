@@ -16,9 +16,10 @@ mod usual;
 mod view;
 
 pub use history::Transitions;
-pub(crate) use machine::Circuit;
-pub(crate) use opening::{SlowCalls, Timeliness};
+pub(crate) use machine::{Circuit, LEAST_WAIT_AFTER_STATED_RULE};
+pub(crate) use opening::{SlowCalls, Summary, Timeliness, calls_at_stake};
+pub(crate) use recovery::{ProbeHints, Probes, probe_wait};
 pub use state::{Mode, Outcome, Reason, State};
 pub(crate) use ticket::{Number, Period, Role, Ticket};
-pub(crate) use time::{Now, Time, nanos};
+pub(crate) use time::{Now, Time, nanos, real};
 pub(crate) use view::Shortcut;

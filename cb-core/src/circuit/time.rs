@@ -61,7 +61,7 @@ pub(super) fn seconds(seconds: f64) -> Duration {
 
 /// A count, for arithmetic with rates and shares.
 #[expect(clippy::cast_precision_loss, reason = "no count reaches 2^53")]
-pub(super) fn real(count: u64) -> f64 {
+pub(crate) fn real(count: u64) -> f64 {
     count as f64
 }
 

@@ -1,5 +1,6 @@
 //! What may be read of a circuit, and the notes that it takes without changing state.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::history::{Change, History};
@@ -112,6 +113,21 @@ impl Circuit {
         &self.settings
     }
 
+    pub(crate) fn shared_settings(&self) -> Arc<Settings> {
+        Arc::clone(&self.settings)
+    }
+
+    /// Whether a trip now is a relapse under the stated options, or the current outage is one.
+    pub(crate) fn is_relapse(&self) -> bool {
+        matches!(self.phase, Phase::Ramping(_))
+            || self.outage.as_ref().is_some_and(|outage| outage.stated.is_on_trial())
+    }
+
+    /// Whether traffic would return by `ramp_up`, if it recovered now.
+    pub(crate) fn ends_in_ramp(&self) -> bool {
+        self.outage.as_ref().is_some_and(|outage| outage.stated.hints(&self.settings).ends_in_ramp)
+    }
+
     pub(crate) fn streak(&self) -> u64 {
         self.judge.stated.streak
     }
@@ -136,7 +152,6 @@ impl Circuit {
     }
 
     /// The calls of this period that are in flight, or none if they are far slower than usual.
-    #[allow(dead_code, reason = "for the fleet")]
     pub(crate) fn running(&self, now: &impl Now) -> u64 {
         self.judge.in_flight.timely(&self.usual, now.get())
     }

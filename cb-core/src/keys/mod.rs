@@ -257,5 +257,5 @@ impl Table {
 
 /// The connection for `key`, unless it means nothing to any other process.
 pub(crate) fn fleet_of(name: &Arc<dyn Fleet>, key: &str) -> Option<Arc<dyn Fleet>> {
-    if credentials::is_local(key) { None } else { name.keyed(key) }
+    (!credentials::is_local(key)).then(|| name.keyed(key))
 }

@@ -1,15 +1,23 @@
 //! What Redis holds for one breaker: format version 1. Its times are milliseconds on Redis's clock.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use cb_core::Mode;
-use serde::{Deserialize, Deserializer, de};
+use cb_core::fleet::{Command, Memory, SharedCircuit, Source};
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use super::history::{Entry, Fold, StoredHistory};
+use super::{ProcessId, Script, Unreadable};
+use crate::commands::Stamped;
+
+pub(crate) static RECORD_SCRIPT: Script = Script::new(include_str!("record.lua"));
 
 /// Fields that this version doesn't know are passed over, and those that only the script reads too.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Record {
-    /// A random token for each period. Empty until the first transition.
+    /// A token for each period. Empty until the first transition.
     pub(crate) period: String,
     /// When the period began. It only goes up, unless Redis loses data.
     pub(crate) since: u64,
@@ -17,62 +25,45 @@ pub(crate) struct Record {
     pub(crate) born: u64,
     /// When the cooldown ends, unless the circuit is closed.
     pub(crate) opens_until: Option<u64>,
-    /// Failed recoveries in a row.
-    pub(crate) setbacks: u32,
-    /// The mode of an operator's last command to this very breaker.
+    /// When the process that has just been answered may next make a routine request.
+    pub(crate) turn: u64,
+
+    /// The mode of an operator's last command to this very breaker. Release 0.1 gives and reads
+    /// commands only here, so they are copied both ways between this and the name's list.
     #[serde(deserialize_with = "mode")]
-    pub(crate) mode: Option<Mode>,
-    /// When that was given. It only goes up, unless Redis loses data.
-    pub(crate) steered: u64,
+    mode: Option<Mode>,
+    /// When that was given.
+    steered: u64,
     /// Whether that was a reset.
-    pub(crate) was_reset: bool,
+    was_reset: bool,
+
+    /// The calls of this period, if it is a closed one.
+    #[serde(flatten)]
+    pub(crate) calls: StoredHistory,
     /// The latest success of each of the two processes that had one last.
-    pub(crate) successes: Vec<Entry>,
-    /// Failures later than the last success, oldest first.
-    pub(crate) streak: Vec<Entry>,
-    /// The calls of the window, oldest first.
-    pub(crate) window: Vec<Entry>,
+    successes: Vec<Entry>,
+    /// The calls in flight, by the answers so far to the last question and to the one before.
+    running: u64,
+    were_running: u64,
+
+    /// Failed recoveries in a row.
+    setbacks: u32,
+    /// The rest of what outlasts a period, as JSON.
+    #[serde(deserialize_with = "memory")]
+    memory: Memory,
     /// The latest time that a hint among the current failures asks for.
-    pub(crate) hint_until: u64,
+    hint_until: u64,
+    /// When each probe's lease ends, and when it began.
+    leases: HashMap<String, u64>,
+    began: HashMap<String, u64>,
     /// The probes of this period that succeeded.
-    pub(crate) passed: u32,
-    /// Whether one failed.
-    pub(crate) failed: bool,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Entry {
-    pub(crate) at: u64,
-    pub(crate) calls: u64,
-    pub(crate) failures: u64,
-    /// Who had the failures, or in `successes` the success.
-    pub(crate) by: Source,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(from = "String")]
-pub(crate) enum Source {
-    #[default]
-    Nobody,
-    One(String),
-    Several,
-}
-
-impl From<String> for Source {
-    fn from(by: String) -> Self {
-        if by == "*" { Self::Several } else { Self::One(by) }
-    }
-}
-
-impl Source {
-    pub(crate) fn and(self, other: &Self) -> Self {
-        match (self, other) {
-            (Self::Nobody, other) => other.clone(),
-            (own, other) if own == *other || *other == Self::Nobody => own,
-            _ => Self::Several,
-        }
-    }
+    passed: u32,
+    /// Whether one failed, how long that took, and whose was the last that did.
+    failed: bool,
+    failed_after: Option<u64>,
+    last_to_fail: Option<String>,
+    /// The calls that were made or rejected in this period, if it is an open one.
+    offered: u64,
 }
 
 fn mode<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Mode>, D::Error> {
@@ -81,29 +72,114 @@ fn mode<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Mode>, D::E
     mode.map(Some).ok_or_else(|| de::Error::custom("unknown mode"))
 }
 
-/// The script's answer.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Memory")]
+struct MemoryFields {
+    #[serde(skip)]
+    setbacks: u32,
+    outage_began: Option<u64>,
+    offered: u64,
+    calls_a_minute: u64,
+    slowest_failure: Option<u64>,
+    usual_calls: u64,
+    usual_failures: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredMemory(#[serde(with = "MemoryFields")] Memory);
+
+fn memory<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Memory, D::Error> {
+    let stored = serde_json::from_str(&String::deserialize(deserializer)?);
+    stored.map(|StoredMemory(memory)| memory).map_err(de::Error::custom)
+}
+
+pub(super) fn memory_text(memory: Memory) -> String {
+    serde_json::json!(StoredMemory(memory)).to_string()
+}
+
+impl Record {
+    pub(crate) fn parse(json: &[u8]) -> Result<Self, Unreadable> {
+        serde_json::from_slice(json).map_err(|_| Unreadable::Corrupt)
+    }
+
+    pub(crate) fn command(&self) -> Option<Stamped> {
+        let command = if self.was_reset { Command::Reset } else { Command::SetMode(self.mode?) };
+        self.mode.map(|_| Stamped::new(self.steered, command))
+    }
+
+    /// Whether it has yet to hear of `command`, which may then end its period.
+    pub(crate) fn is_behind(&self, command: Stamped) -> bool {
+        command.at > self.since.max(self.steered).max(self.born)
+    }
+
+    pub(crate) fn memory(&self) -> Memory {
+        Memory {
+            setbacks: self.setbacks,
+            offered: self.memory.offered.saturating_add(self.offered),
+            slowest_failure: self.memory.slowest_failure.max(self.failed_after),
+            ..self.memory
+        }
+    }
+
+    fn last_successes(&self) -> Vec<(u64, Source)> {
+        self.successes.iter().map(Entry::success).collect()
+    }
+
+    /// The fold that the process whose report came last should send, if any.
+    pub(crate) fn fold(&self, now: u64) -> Option<Fold> {
+        self.calls.fold(self.since, &self.last_successes(), now)
+    }
+
+    /// The circuit as the process `me` sees it at `now`.
+    pub(crate) fn circuit(&self, me: ProcessId, now: u64) -> SharedCircuit {
+        let last_successes = self.last_successes();
+        let began = |lease| self.began.get(lease).copied().or(self.opens_until);
+        SharedCircuit {
+            now,
+            since: self.since,
+            opens_until: self.opens_until,
+            history: self.calls.all(self.since, &last_successes),
+            last_successes,
+            running: self.running.max(self.were_running),
+            hint_until: self.hint_until,
+            probes: self.leases.keys().filter_map(began).collect(),
+            passed: self.passed,
+            failed: self.failed,
+            own_probe_failed_last: self.last_to_fail == Some(me.to_string()),
+            memory: self.memory(),
+        }
+    }
+}
+
+/// A record, and when Redis held it.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Reply {
-    /// The record after the request.
+pub(crate) struct Reading {
     pub(crate) record: Record,
     pub(crate) now: u64,
+}
+
+impl Reading {
+    /// The time left open, which is zero while half-open. `None` while closed.
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        self.record.opens_until.map(|until| self.until(until))
+    }
+
+    pub(crate) fn until(&self, time: u64) -> Duration {
+        Duration::from_millis(time.saturating_sub(self.now))
+    }
+}
+
+/// The script's answer.
+#[derive(Debug)]
+pub(crate) struct Reply {
+    /// The record after the request.
+    pub(crate) reading: Reading,
     /// Whether the lease that was asked for is granted.
     pub(crate) granted: bool,
     /// The settings of the process that wrote before, if any did.
-    pub(crate) peer_settings: String,
+    pub(crate) last_settings: String,
     /// Whether the key held something corrupt, so that the record started afresh.
     pub(crate) was_corrupt: bool,
-}
-
-/// Why a key gives no record.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Unreadable {
-    #[error("it was written by a newer version")]
-    Newer,
-    #[error("it is not a string")]
-    WrongType,
-    #[error("it is corrupt")]
-    Corrupt,
 }
 
 /// The script's status, Redis's time, the record, the last writer's settings and the lease.
@@ -117,22 +193,14 @@ impl Reply {
             "newer" => Err(Unreadable::Newer),
             "wrong_type" => Err(Unreadable::WrongType),
             _ => Ok(Self {
-                record: serde_json::from_slice(&record).map_err(|_| Unreadable::Corrupt)?,
-                now,
+                reading: Reading { record: Record::parse(&record)?, now },
                 granted,
-                peer_settings: String::from_utf8_lossy(&settings).into_owned(),
+                last_settings: String::from_utf8_lossy(&settings).into_owned(),
                 was_corrupt: status == "corrupt",
             }),
         }
     }
-
-    /// The time left open, which is zero while half-open. `None` while closed.
-    pub(crate) fn time_left(&self) -> Option<Duration> {
-        self.record.opens_until.map(|until| Duration::from_millis(until.saturating_sub(self.now)))
-    }
-
-    /// The time since `at`.
-    pub(crate) fn age(&self, at: u64) -> Duration {
-        Duration::from_millis(self.now.saturating_sub(at))
-    }
 }
+
+#[cfg(test)]
+mod tests;

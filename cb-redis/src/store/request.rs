@@ -1,11 +1,17 @@
-//! What a process sends to the script. Times are milliseconds: durations, or readings of Redis's
-//! clock that it gave out itself, and never those of the process's own.
+//! What a process sends to the record's script. Times are milliseconds: durations, or readings of
+//! Redis's clock that it gave out itself, and never those of the process's own.
 //!
 //! An absent field is left out, as Lua's JSON decoder makes `null` a true value.
 
 use std::time::Duration;
 
+use cb_core::fleet::{EndedProbe, Memory};
+use cb_core::{Outcome, Settings, Window};
 use serde::Serialize;
+
+use super::history::Fold;
+use super::record::memory_text;
+use crate::commands::Stamped;
 
 /// About 30 years: sums of such times still have few enough digits for Lua to write them exactly.
 const MAX_MILLIS: u64 = 1_000_000_000_000;
@@ -20,104 +26,132 @@ pub(crate) struct Request {
     pub(crate) me: String,
     pub(crate) channel: String,
     pub(crate) topic: String,
-    /// How long the key outlives its last use.
-    pub(crate) idle: u64,
+    /// How long the key outlives its last use and its time left open.
+    pub(crate) keep: u64,
     /// This process's trip settings, for others to compare with theirs.
-    pub(crate) settings: String,
-    /// For a keyed breaker, when its name was last steered. An older record starts afresh.
-    pub(crate) floor: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) settings: Option<String>,
     /// Whether to start afresh from a record that could not be read.
     pub(crate) discard: bool,
-    /// The period that the evidence is from, unless this is the first sync.
+
+    /// For a keyed breaker, when its name was last given a command. An older record starts afresh.
+    pub(crate) floor: u64,
+    /// The latest command to this very breaker.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) period: Option<String>,
+    pub(crate) command: Option<StoredCommand>,
+
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) window: Option<Extent>,
-    /// Whether this process's own circuit is not closed.
-    pub(crate) tripped: bool,
-    pub(crate) runs: Vec<Run>,
+    pub(crate) report: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) success_age: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) streak: Option<Streak>,
-    /// The last failure's hint, or 0.
-    pub(crate) hint: u64,
+    pub(crate) fold: Option<Fold>,
+    /// Whether to ask the peers for fresh reports.
+    pub(crate) ask: bool,
+    /// The calls in flight, if this asks or answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) running: Option<u64>,
+
+    /// The calls that were made or rejected since the last request.
+    pub(crate) offered: u64,
     pub(crate) probes: Vec<ProbeResult>,
     /// The leases to keep. This process's others are given up.
     pub(crate) leases: Vec<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) want: Option<Want>,
-    /// Whether to ask the peers for fresh reports.
-    pub(crate) ask: bool,
+
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) change: Option<Change>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) steer: Option<Steer>,
 }
 
-/// How much the fleet's window holds.
-#[derive(Clone, Copy, Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Extent {
-    Calls(u32),
-    Span(u64),
+#[derive(Debug, Serialize)]
+pub(crate) struct StoredCommand {
+    at: u64,
+    mode: &'static str,
+    reset: bool,
 }
 
-/// Calls that ended at about one time.
-#[derive(Debug, PartialEq, Eq, Serialize)]
-pub(crate) struct Run {
-    pub(crate) age: u64,
-    pub(crate) calls: u64,
-    pub(crate) failures: u64,
-}
-
-/// Failures since this process's last success.
-#[derive(Debug, PartialEq, Eq, Serialize)]
-pub(crate) struct Streak {
-    pub(crate) age: u64,
-    pub(crate) failures: u64,
+impl From<Stamped> for StoredCommand {
+    fn from(stamped: Stamped) -> Self {
+        Self { at: stamped.at, mode: stamped.mode().as_str(), reset: stamped.is_reset() }
+    }
 }
 
 #[derive(Debug, Serialize)]
 pub(crate) struct ProbeResult {
-    pub(crate) lease: u64,
-    pub(crate) passed: bool,
-    pub(crate) failed: bool,
-    pub(crate) hint: u64,
+    lease: u64,
+    passed: bool,
+    failed: bool,
+    took: u64,
+    hint: u64,
 }
 
-/// A request for a lease, with the settings that limit them.
+impl From<&EndedProbe> for ProbeResult {
+    fn from(&EndedProbe { lease, outcome, took }: &EndedProbe) -> Self {
+        Self {
+            lease,
+            passed: outcome == Outcome::Success,
+            failed: outcome.is_failure(),
+            took: millis(took),
+            hint: outcome.hint().map_or(0, millis),
+        }
+    }
+}
+
+/// A request for a lease, if the record is in `period` and fewer than `limit` are held.
 #[derive(Debug, Serialize)]
 pub(crate) struct Want {
     pub(crate) lease: u64,
-    /// The limit starts at this, and grows by as much for each success and each `cooldown`.
-    pub(crate) first_probes: u32,
-    pub(crate) cooldown: u64,
-    pub(crate) probes: u32,
-    pub(crate) success_threshold: u32,
+    pub(crate) period: String,
+    pub(crate) limit: usize,
 }
 
 /// A new period, if the record is still in the period `from`.
-#[derive(Debug, PartialEq, Eq, Serialize)]
+#[derive(Debug, Serialize)]
 pub(crate) struct Change {
-    pub(crate) from: String,
-    pub(crate) to: String,
+    from: String,
+    to: String,
     /// How long it is open. Absent, it closes.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) wait: Option<u64>,
-    pub(crate) setbacks: u32,
+    wait: Option<u64>,
+    setbacks: u32,
+    memory: String,
     /// When the period first began, if this puts back one that Redis lost.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) restores: Option<u64>,
 }
 
-/// An operator's command. It starts the period `to`, unless it is no reset and the mode is the same.
-#[derive(Debug, Serialize)]
-pub(crate) struct Steer {
-    pub(crate) to: String,
-    pub(crate) mode: &'static str,
-    pub(crate) reset: bool,
-    /// When it was first given, if this puts back one that Redis lost. A later one then stands.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) restores: Option<u64>,
+impl Change {
+    pub(crate) fn new(from: &str, to: String, wait: Option<Duration>, memory: Memory) -> Self {
+        let (from, wait, setbacks) = (from.to_owned(), wait.map(millis), memory.setbacks);
+        Self { from, to, wait, setbacks, memory: memory_text(memory), restores: None }
+    }
+}
+
+/// The settings that the fleet's circuit depends on. Other releases compare this text.
+pub(crate) fn settings_text(settings: &Settings) -> String {
+    let Settings { threshold, failure_rate, min_calls, probes, success_threshold, .. } = settings;
+    let window = match settings.window {
+        Window::Calls(calls) => calls.to_string(),
+        Window::Time(span) => format!("{}ms", millis(span)),
+    };
+    let threshold =
+        if settings.auto_opening { "auto".to_owned() } else { threshold.unwrap_or(0).to_string() };
+    let opening = format!(
+        "threshold={threshold} failure_rate={} window={window} min_calls={min_calls}",
+        failure_rate.unwrap_or(0.0),
+    );
+    if settings.auto_recovery {
+        return opening + " cooldown=auto";
+    }
+    let first_probes =
+        settings.first_probes.map_or_else(String::new, |calls| format!(" first_probes={calls}"));
+    format!(
+        "{opening} cooldown={}ms max_cooldown={}ms probes={probes} success_threshold={success_threshold} \
+         ramp_up={}ms probation={}ms{first_probes}",
+        millis(settings.cooldown),
+        settings.max_cooldown.map_or(0, millis),
+        settings.ramp_up.map_or(0, millis),
+        settings.probation.map_or(0, millis),
+    )
 }

@@ -1,177 +1,186 @@
-//! What the breakers' tasks share, and the breakers' side of them.
+//! What all the tasks share, and the one that keeps the connection up.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, mpsc};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
-use cb_core::fleet::{Command, Fleet, News};
-use cb_core::{Breaker, FleetError};
-use tokio::runtime::Handle;
-use tokio::sync::Semaphore;
+use cb_core::Breaker;
+use redis::ErrorKind;
+use tokio::sync::{Notify, OnceCell, mpsc, oneshot};
+use tokio::task::JoinSet;
+use tokio::time::Instant;
 
 use super::line::Line;
-use super::signal::{Flag, Signal, Steering};
-use super::{lock, token, worker};
-use crate::store::{Message, Namespace, Topic};
+use super::member::Member;
+use super::name::SharedName;
+use super::search::OldCommands;
+use super::signal::Flag;
+use super::{Starting, steering};
+use crate::connect::{Endpoint, Hear, Heard, Passwords};
+use crate::store::{Message, MessageKind, Namespace, ProcessId};
 
-/// A flood of keys can outrun the thread. Past this many, new keys stay local.
-const MAX_TASKS: u32 = 50_000;
+/// With jitter of as much again, so that a fleet doesn't return all at once.
+const RECONNECT_AFTER: Duration = Duration::from_millis(150);
 
-/// A shared name.
-pub(super) struct Root {
-    pub(super) breaker: Breaker,
-    /// When an operator last steered it, on Redis's clock.
-    pub(super) steered: AtomicU64,
-    /// The last few other settings that peers were seen to have.
-    warned_of: Mutex<VecDeque<String>>,
-}
-
-impl Root {
-    /// Warns once of each other set of settings, for the name and all its keys.
-    pub(super) fn compare_settings(&self, own: &str, peer: &str) {
-        let mut warned_of = lock(&self.warned_of);
-        if peer.is_empty() || peer == own || warned_of.iter().any(|known| known == peer) {
-            return;
-        }
-        warned_of.truncate(7);
-        warned_of.push_front(peer.to_owned());
-        drop(warned_of);
-        let name = self.breaker.name();
-        tracing::warn!(target: "cb_redis", name, own, peer, "another process has different settings: each judges by its own");
-    }
-}
+const FORKED: &str =
+    "this process was forked after sharing began, so it has no thread to sync with";
 
 pub(crate) struct Hub {
-    /// This process's name in the fleet.
-    pub(super) me: String,
+    pub(super) me: ProcessId,
     pub(super) namespace: Namespace,
     pub(super) idle: Duration,
-    pub(crate) line: Line,
-    roots: BTreeMap<String, Arc<Root>>,
-    signals: Mutex<HashMap<Topic, Arc<Signal>>>,
-    tasks: Arc<Semaphore>,
-    runtime: Handle,
+    pub(super) line: Line,
+    pub(super) names: BTreeMap<String, Arc<SharedName>>,
+    /// Whether the application gave the secret that masks credentials in keys.
+    pub(super) has_own_secret: bool,
+    /// The commands that release 0.1 left in records, once they have been searched for.
+    pub(super) old_commands: OnceCell<OldCommands>,
+    started: std::time::Instant,
+    stopping: Notify,
+    /// The operating system's id of the process that has the background thread.
+    owner: u32,
+    told_of_fork: Once,
 }
 
 impl Hub {
-    /// Shares `breakers`. The last clone of `syncing` is dropped when each has tried its first sync.
-    pub(crate) fn start(
-        runtime: Handle,
+    pub(crate) fn new(
         namespace: Namespace,
         breakers: BTreeMap<String, Breaker>,
         idle: Duration,
-        syncing: mpsc::Sender<()>,
-    ) -> Arc<Self> {
-        let root = |(name, breaker)| {
-            (
-                name,
-                Arc::new(Root { breaker, steered: AtomicU64::new(0), warned_of: Mutex::default() }),
-            )
-        };
-        let hub = Arc::new(Self {
-            me: token(),
+        passwords: Passwords,
+        has_own_secret: bool,
+    ) -> Self {
+        let share = |(name, breaker)| (name, Arc::new(SharedName::new(breaker)));
+        Self {
+            me: ProcessId::random(),
             namespace,
             idle,
-            line: Line::new(),
-            roots: breakers.into_iter().map(root).collect(),
-            signals: Mutex::default(),
-            tasks: Arc::new(Semaphore::new(MAX_TASKS as usize)),
-            runtime,
-        });
-        for (root, syncing) in hub.roots.values().zip(std::iter::repeat(syncing)) {
-            root.breaker.share(hub.link(root, None, Some(syncing)));
-        }
-        hub
-    }
-
-    /// Starts the task of one breaker.
-    fn link(
-        self: &Arc<Self>,
-        root: &Arc<Root>,
-        key: Option<&str>,
-        syncing: Option<mpsc::Sender<()>>,
-    ) -> Option<Arc<dyn Fleet>> {
-        let place = Arc::clone(&self.tasks).try_acquire_owned().ok()?;
-        let topic = Topic { name: root.breaker.name().to_owned(), key: key.map(str::to_owned) };
-        let link = Link { hub: Arc::clone(self), root: Arc::clone(root), signal: Arc::default() };
-        let (hub, root, signal) = (Arc::clone(self), Arc::clone(root), Arc::clone(&link.signal));
-        lock(&self.signals).insert(topic.clone(), Arc::clone(&signal));
-        self.runtime.spawn(async move {
-            worker::run(&hub, &root, &topic, &signal, syncing).await;
-            // An evicted key may be back already, with a task of its own.
-            let mut signals = lock(&hub.signals);
-            if signals.get(&topic).is_some_and(|current| Arc::ptr_eq(current, &signal)) {
-                signals.remove(&topic);
-            }
-            drop(place);
-        });
-        Some(Arc::new(link))
-    }
-
-    /// Acts on a peer's message.
-    pub(super) fn hear(&self, payload: &str) {
-        let Some(Message { asks, topic, .. }) =
-            Message::parse(payload).filter(|message| message.sender != self.me)
-        else {
-            return;
-        };
-        let signal = lock(&self.signals).get(&topic).cloned();
-        match (signal, self.roots.get(&topic.name), &topic.key) {
-            (Some(signal), ..) => signal.raise(if asks { Flag::Asked } else { Flag::Sync }),
-            // A key that has opened elsewhere should be open before its first call here.
-            (None, Some(root), Some(key)) if !asks => drop(root.breaker.keyed(key)),
-            _ => {}
+            line: Line::new(passwords),
+            names: breakers.into_iter().map(share).collect(),
+            has_own_secret,
+            old_commands: OnceCell::new(),
+            started: std::time::Instant::now(),
+            stopping: Notify::new(),
+            owner: std::process::id(),
+            told_of_fork: Once::new(),
         }
     }
 
-    pub(super) fn raise_all(&self, flag: Flag) {
-        for signal in lock(&self.signals).values() {
-            signal.raise(flag);
+    pub(super) fn uptime(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    /// False in a forked child, which must touch no lock that the thread may have been holding.
+    pub(crate) fn is_running(&self) -> bool {
+        let is_running = std::process::id() == self.owner;
+        if !is_running {
+            // On a thread of its own, as the caller may hold a breaker's lock and a subscriber may want it.
+            let warn =
+                || tracing::warn!(target: "cb_redis", "{FORKED}: shared breakers go on locally");
+            self.told_of_fork.call_once(|| drop(std::thread::Builder::new().spawn(warn)));
+        }
+        is_running
+    }
+
+    pub(crate) fn problem(&self) -> Option<String> {
+        if self.is_running() { self.line.problem() } else { Some(FORKED.to_owned()) }
+    }
+
+    pub(crate) fn start_sharing(self: &Arc<Self>) {
+        for name in self.names.values() {
+            name.breaker.share(Some(Member::join(self, name, None)));
         }
     }
 
-    /// Has every task sync once more, and waits for them all to end.
-    pub(crate) async fn flush(&self) {
-        self.raise_all(Flag::Flush);
-        let _ = self.tasks.acquire_many(MAX_TASKS).await;
+    pub(crate) fn stop(&self) {
+        self.stopping.notify_one();
     }
 
     pub(crate) fn stop_sharing(&self) {
-        for root in self.roots.values() {
-            root.breaker.share(None);
+        for name in self.names.values() {
+            name.breaker.share(None);
         }
     }
-}
 
-/// What a breaker holds of its task.
-struct Link {
-    hub: Arc<Hub>,
-    root: Arc<Root>,
-    signal: Arc<Signal>,
-}
-
-impl Fleet for Link {
-    fn notify(&self, news: News) {
-        self.signal.raise(match news {
-            News::Success => Flag::Success,
-            News::Failure => Flag::Failure,
-            News::Circuit => Flag::Sync,
-        });
+    /// Runs every task until [`stop`](Self::stop), and then gives them `grace` to sync once more.
+    pub(crate) async fn run(
+        self: Arc<Self>,
+        endpoint: Endpoint,
+        starting: Starting,
+        grace: Duration,
+    ) {
+        let (trying, tried) = oneshot::channel();
+        tokio::spawn(Arc::clone(&self).stay_connected(endpoint, trying));
+        let _ = tried.await;
+        let mut tasks = JoinSet::new();
+        for (name, starting) in self.names.values().zip(std::iter::repeat(starting)) {
+            tasks.spawn(steering::run(Arc::clone(&self), Arc::clone(name), starting.clone()));
+            tasks.spawn(Arc::clone(name).run_workers(Arc::clone(&self), starting));
+        }
+        self.stopping.notified().await;
+        for name in self.names.values() {
+            name.flush();
+        }
+        let _ = tokio::time::timeout_at(Instant::now() + grace, tasks.join_all()).await;
     }
 
-    fn keyed(&self, key: &str) -> Option<Arc<dyn Fleet>> {
-        self.hub.link(&self.root, Some(key), None)
+    /// Drops `trying` when the first try has ended.
+    async fn stay_connected(self: Arc<Self>, mut endpoint: Endpoint, trying: oneshot::Sender<()>) {
+        let mut trying = Some(trying);
+        loop {
+            let (failed, mut failure) = mpsc::channel(1);
+            let (hub, disconnected) = (Arc::clone(&self), failed.clone());
+            let hear: Hear = Arc::new(move |heard| match heard {
+                Heard::Published(payload) => hub.hear(payload),
+                Heard::Gap => hub.sync_all(),
+                Heard::Disconnected => {
+                    _ = disconnected.try_send((ErrorKind::Io, "the connection was closed").into());
+                }
+            });
+            match endpoint.connect(&self.namespace, &hear).await {
+                Ok(connection) => {
+                    self.line.open(connection, failed);
+                    if trying.take().is_none() {
+                        self.sync_all();
+                    }
+                    self.line.lose(&tokio::select! {
+                        Some(error) = failure.recv() => error,
+                        error = endpoint.watch(&self.namespace, &hear) => error,
+                    });
+                    // Each breaker finds that it is cut off.
+                    self.sync_all();
+                }
+                Err(error) => self.line.lose(&error),
+            }
+            drop((failure, trying.take()));
+            tokio::time::sleep(RECONNECT_AFTER.mul_f64(1.0 + fastrand::f64())).await;
+        }
     }
 
-    fn steer(&self, command: Command, confirm: Option<mpsc::Sender<Result<(), FleetError>>>) {
-        lock(&self.signal.steering).push_back(Steering { command, confirm });
-        self.signal.raise(Flag::Sync);
+    fn sync_all(&self) {
+        for name in self.names.values() {
+            name.steering.raise(Flag::Sync);
+            name.raise_all(Flag::Sync);
+        }
     }
-}
 
-impl Drop for Link {
-    fn drop(&mut self) {
-        self.signal.raise(Flag::Unlinked);
+    fn hear(&self, payload: &str) {
+        let Some(Message { kind, sender, topic }) = Message::parse(payload) else { return };
+        let Some(name) = self.names.get(&topic.name) else { return };
+        let key = topic.key.as_deref();
+        match kind {
+            MessageKind::Changed(Some(reading)) => {
+                name.learn(key, reading.record.command());
+                // A key that has opened elsewhere should be open before its first call here.
+                let is_open = reading.time_left().is_some();
+                if let Some(signal) = name.signal(key, is_open) {
+                    signal.publish(reading);
+                }
+            }
+            _ if sender == self.me => {}
+            MessageKind::Changed(None) => name.raise(key, true, Flag::Sync),
+            MessageKind::Report => name.raise(key, false, Flag::Asked),
+            MessageKind::Commands => name.steering.raise(Flag::Sync),
+        }
     }
 }

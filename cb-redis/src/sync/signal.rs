@@ -1,70 +1,74 @@
-//! How a breaker's task is woken, by its breaker or by the hub. No caller ever waits here.
+//! How a task is woken, by its breaker or by the hub. No caller ever waits here.
 
-use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
-use std::sync::{Mutex, mpsc};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
-use cb_core::FleetError;
-use cb_core::fleet::Command;
 use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
 
-use super::lock;
+use crate::lock;
+use crate::store::Reading;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Flag {
     Success,
     Failure,
-    /// Sync at once.
-    Sync,
+    /// The local circuit has tripped.
+    Tripped,
+    /// A call is waiting to probe.
+    WantsLease,
     /// A peer wants a fresh report.
     Asked,
+    /// Sync at once.
+    Sync,
+    /// The local circuit or the record may have lost track of an open period.
+    Recheck,
     /// Sync once more, and end.
     Flush,
-    /// The breaker is gone or no longer shared. This one is never taken down.
-    Unlinked,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Flags(u8);
+pub(super) struct Flags(u16);
 
 impl Flags {
     pub(super) fn has(self, flag: Flag) -> bool {
-        self.0 & 1 << flag as u8 != 0
+        self.0 & 1 << flag as u16 != 0
     }
-}
-
-pub(super) struct Steering {
-    pub(super) command: Command,
-    pub(super) confirm: Option<mpsc::Sender<Result<(), FleetError>>>,
 }
 
 #[derive(Default)]
 pub(super) struct Signal {
-    flags: AtomicU8,
+    flags: AtomicU16,
     raised: Notify,
-    pub(super) steering: Mutex<VecDeque<Steering>>,
+    /// The record that a peer last published.
+    published: Mutex<Option<Box<Reading>>>,
+    /// Notified when the breaker is gone or no longer shared.
+    pub(super) gone: Notify,
 }
 
 impl Signal {
     pub(super) fn raise(&self, flag: Flag) {
-        // Relaxed is enough: `Notify` orders this before the task's next `take`.
-        self.flags.fetch_or(1 << flag as u8, Relaxed);
+        // Relaxed is enough: `Notify` orders this before the task's next `wait` ends.
+        self.flags.fetch_or(1 << flag as u16, Relaxed);
         self.raised.notify_one();
     }
 
-    pub(super) async fn raised(&self) {
-        self.raised.notified().await;
+    pub(super) fn publish(&self, reading: Box<Reading>) {
+        *lock(&self.published) = Some(reading);
+        self.raised.notify_one();
     }
 
-    pub(super) fn take(&self) -> Flags {
-        Flags(self.flags.fetch_and(1 << Flag::Unlinked as u8, Relaxed))
+    pub(super) fn take_published(&self) -> Option<Box<Reading>> {
+        lock(&self.published).take()
     }
 
-    pub(super) fn is_unlinked(&self) -> bool {
-        Flags(self.flags.load(Relaxed)).has(Flag::Unlinked)
-    }
-
-    pub(super) fn next_steering(&self) -> Option<Steering> {
-        lock(&self.steering).pop_front()
+    /// Waits for a flag or a record, but not past `deadline`, and takes the flags down.
+    pub(super) async fn wait(&self, deadline: Option<Instant>) -> Flags {
+        match deadline {
+            Some(deadline) if deadline <= Instant::now() => {}
+            Some(deadline) => _ = timeout_at(deadline, self.raised.notified()).await,
+            None => self.raised.notified().await,
+        }
+        Flags(self.flags.swap(0, Relaxed))
     }
 }

@@ -2,109 +2,69 @@
 
 use std::time::Duration;
 
-use cb_core::Mode;
-use cb_core::fleet::{Command, Order};
+use cb_core::fleet::{Order, SharedCircuit};
 use tokio::time::Instant;
 
-use super::token;
-use crate::store::{Change, Reply, Request, Steer, millis};
+use crate::store::{Change, ProcessId, Reading, Record, millis};
 
 /// Allows for the time that replies spend on the way, in telling an expired key from a lost one.
 const SLACK: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(super) struct View {
-    reply: Reply,
+    /// Without its calls, which would make an idle key large.
+    reading: Reading,
     seen: Instant,
 }
 
 impl View {
-    pub(super) fn new(reply: &Reply) -> Self {
-        Self { reply: reply.clone(), seen: Instant::now() }
+    pub(super) fn new(reading: &Reading) -> Self {
+        let mut reading = reading.clone();
+        drop(std::mem::take(&mut reading.record.calls));
+        Self { reading, seen: Instant::now() }
     }
 
-    pub(super) fn period(&self) -> &str {
-        &self.reply.record.period
+    pub(super) fn record(&self) -> &Record {
+        &self.reading.record
     }
 
-    fn mode(&self) -> Mode {
-        self.reply.record.mode.unwrap_or(Mode::Auto)
+    pub(super) fn is_open(&self) -> bool {
+        self.record().opens_until.is_some()
     }
 
-    pub(super) fn is_forced(&self) -> bool {
-        self.mode() != Mode::Auto
+    /// The circuit now, if nothing has changed it.
+    pub(super) fn circuit(&self, me: ProcessId) -> SharedCircuit {
+        self.record().circuit(me, self.reading.now.saturating_add(millis(self.seen.elapsed())))
     }
 
-    /// Whether the circuit is anything but closed under its own rules.
-    pub(super) fn is_eventful(&self) -> bool {
-        self.reply.time_left().is_some() || self.is_forced()
+    /// What a period that this process has not yet followed means for its circuit.
+    pub(super) fn order(&self, before: Option<&Self>) -> Order {
+        let has_closed = before.is_some_and(|before| before.record().since < self.record().since);
+        let closed = if has_closed { Order::Close } else { Order::Release };
+        self.reading.time_left().map_or(closed, Order::Open)
     }
 
-    /// The command that was given since `before`.
-    pub(super) fn command(&self, before: Option<&Self>) -> Option<Command> {
-        let record = &self.reply.record;
-        // A process that joins must not take an old reset for a new one.
-        let Some(before) = before else { return record.mode.map(Command::SetMode) };
-        if record.steered > before.reply.record.steered {
-            return Some(if record.was_reset {
-                Command::Reset
-            } else {
-                Command::SetMode(self.mode())
-            });
-        }
-        // The key has expired. It may have held commands that this process never saw.
-        (record.steered < before.reply.record.steered && self.mode() != before.mode())
-            .then(|| Command::SetMode(self.mode()))
-    }
-
-    /// What the period that began since `before` means for the local circuit.
-    pub(super) fn order(&self, before: Option<&Self>) -> Option<Order> {
-        if before.is_some_and(|before| before.period() == self.period()) {
-            return None;
-        }
-        let has_closed =
-            before.is_some_and(|before| before.reply.record.since < self.reply.record.since);
-        Some(
-            self.reply
-                .time_left()
-                .map_or(if has_closed { Order::Close } else { Order::Release }, Order::Open),
-        )
-    }
-
-    /// A request that puts back what this view knows and `stored` no longer does, after a flush, a
-    /// restart or a failover. A key that may have expired after `idle` is left as it is.
-    pub(super) fn repair(&self, stored: &Reply, idle: Duration) -> Option<Request> {
-        let (known, elapsed) = (&self.reply.record, self.seen.elapsed());
-        let may_have_expired = |unused_for: Duration| unused_for + elapsed + SLACK >= idle;
-
-        let has_lost_mode = stored.record.steered < known.steered
-            && stored.record.mode.unwrap_or(Mode::Auto) != self.mode();
-        let steer = (has_lost_mode && !may_have_expired(Duration::ZERO)).then(|| Steer {
-            to: token(),
-            mode: self.mode().as_str(),
-            reset: false,
-            restores: Some(known.steered),
-        });
-
-        let has_lost_period = stored.record.since < known.since
-            && known.opens_until.or(stored.record.opens_until).is_some();
-        let half_open_for = known.opens_until.map_or(Duration::ZERO, |until| self.reply.age(until));
-        let time_left = self.reply.time_left().map(|left| left.saturating_sub(elapsed));
+    /// The change that puts back the period that this view knows and `stored` no longer does, after
+    /// a flush, a restart or a failover. A period is left lost if it began before the last command,
+    /// or if its key may have expired after `idle`.
+    pub(super) fn repair(
+        &self,
+        stored: &Record,
+        last_command: u64,
+        idle: Duration,
+    ) -> Option<Change> {
+        let (known, elapsed) = (self.record(), self.seen.elapsed());
+        let is_lost = stored.since < known.since
+            && known.since >= last_command
+            && known.opens_until.or(stored.opens_until).is_some();
+        let time_left = self.reading.time_left().map(|left| left.saturating_sub(elapsed));
         let is_still_open = time_left.is_some_and(|left| !left.is_zero());
-        let change =
-            (has_lost_period && (is_still_open || !may_have_expired(half_open_for))).then(|| {
-                Change {
-                    from: stored.record.period.clone(),
-                    to: known.period.clone(),
-                    wait: time_left.map(millis),
-                    setbacks: known.setbacks,
-                    restores: Some(known.since),
-                }
-            });
-        (steer.is_some() || change.is_some()).then(|| Request {
-            change,
-            steer,
-            ..Request::default()
+        let may_have_expired = elapsed + SLACK >= idle;
+        (is_lost && (is_still_open || !may_have_expired)).then(|| {
+            let mut change =
+                Change::new(&stored.period, known.period.clone(), time_left, known.memory());
+            change.restores = Some(known.since);
+            change
         })
     }
 }

@@ -1,110 +1,140 @@
 //! One breaker's task: decides when to look at the breaker, and when to sync it.
 
-use std::sync::mpsc;
+use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, timeout_at};
+use cb_core::fleet::Order;
+use tokio::time::{Instant, sleep};
 
+use super::Starting;
 use super::exchange::Exchange;
-use super::hub::{Hub, Root};
-use super::signal::{Flag, Signal};
-use crate::store::Topic;
-
-const TICK: Duration = Duration::from_secs(1);
-
-/// How often a busy breaker's successes are taken, which is how exactly their time is known.
-const SAMPLE_AFTER: Duration = Duration::from_millis(25);
+use super::hub::Hub;
+use super::name::SharedName;
+use super::signal::{Flag, Flags, Signal};
+use super::timetable::{TICK, Timetable};
+use crate::commands::Target;
 
 /// How long a process that is asked for a report watches for a success later than the question.
 const WATCH_FOR: Duration = Duration::from_millis(4);
 
-/// Failures sync at once, but a storm of them only this often after the first few.
-const FAILURE_GAP: Duration = Duration::from_millis(100);
-const FAILURE_BURST: u32 = 5;
+/// Each name adds this much to the names' tick, once that is longer than [`TICK`].
+const TICK_FOR_EACH_NAME: Duration = Duration::from_millis(2);
+
+/// The commands are read after so many ticks, in case a message about them was lost.
+const READ_COMMANDS_EVERY: u32 = 5;
+
+const LONGEST_RETRY_FOR_A_KEY: Duration = Duration::from_secs(16);
 
 pub(super) async fn run(
-    hub: &Hub,
-    root: &Root,
-    topic: &Topic,
-    signal: &Signal,
-    mut syncing: Option<mpsc::Sender<()>>,
+    hub: Arc<Hub>,
+    name: Arc<SharedName>,
+    key: Target,
+    signal: Arc<Signal>,
+    starting: Option<Starting>,
 ) {
-    let mut exchange = Exchange::new(hub, root, topic, signal);
-    let mut timetable = Timetable::new(hub.line.is_open());
-    loop {
-        match timetable.next() {
-            Some(next) => _ = timeout_at(next, signal.raised()).await,
-            None => signal.raised().await,
+    let exchange = Exchange::new(&hub, &name, name.topic(key));
+    let mut worker =
+        Worker { exchange, timetable: Timetable::new(), was_asked: false, read_commands: None };
+    tokio::select! {
+        biased;
+        () = signal.gone.notified() => {}
+        () = worker.work(&signal, starting) => {}
+    }
+    hub.line.forget(&hub.namespace.record_key(&worker.exchange.topic));
+}
+
+struct Worker<'a> {
+    exchange: Exchange<'a>,
+    timetable: Timetable,
+    /// Whether the next request answers a peer's question.
+    was_asked: bool,
+    read_commands: Option<Instant>,
+}
+
+impl Worker<'_> {
+    async fn work(&mut self, signal: &Signal, mut starting: Option<Starting>) {
+        // A key that was made because it opened elsewhere has nothing to ask.
+        match signal.take_published().filter(|_| self.exchange.topic.key.is_some()) {
+            Some(reading) => self.exchange.follow_published(&reading),
+            None => self.timetable.sync_by(Instant::now()),
         }
-        let flags = signal.take();
-        if signal.is_unlinked() {
-            return;
+        loop {
+            let flags = signal.wait(self.timetable.next()).await;
+            if let Some(reading) = signal.take_published() {
+                self.exchange.follow_published(&reading);
+            }
+            if flags.has(Flag::Flush) {
+                // The leases that it holds run out by themselves.
+                if self.exchange.sample() {
+                    Box::pin(self.exchange.sync(false)).await;
+                }
+                return;
+            }
+            self.plan(flags).await;
+            if self.timetable.take_sample() && self.exchange.sample() {
+                // After a quiet spell this is at once, so peers soon know that this process is healthy.
+                self.timetable.tick_after(self.exchange.success_sent, TICK);
+            }
+            if self.timetable.take_sync() {
+                // Boxed, so that the task of an idle key stays small.
+                Box::pin(self.sync()).await;
+            }
+            starting.take();
         }
-        if flags.has(Flag::Flush) {
-            exchange.send_commands().await;
-            return exchange.leave().await;
-        }
-        if flags.has(Flag::Asked) {
+    }
+
+    async fn plan(&mut self, flags: Flags) {
+        let Self { exchange, timetable, .. } = self;
+        let wait = timetable.urgent_wait();
+        if flags.has(Flag::Asked) && wait.is_zero() {
             exchange.sample();
             sleep(WATCH_FOR).await;
-            exchange.sample();
+            self.was_asked = exchange.sample();
         }
-        if flags.has(Flag::Sync) || (flags.has(Flag::Asked) && exchange.has_evidence()) {
+        if flags.has(Flag::WantsLease) && !wait.is_zero() {
+            exchange.follow(Order::NoLease(wait));
+        }
+        let must_recheck = flags.has(Flag::Recheck) && exchange.recheck();
+        let wants_lease = flags.has(Flag::WantsLease) && wait.is_zero();
+        if flags.has(Flag::Sync) || must_recheck || wants_lease || self.was_asked {
             timetable.sync_by(Instant::now());
+        }
+        if flags.has(Flag::Tripped) {
+            timetable.sync_by(Instant::now() + wait);
         }
         if flags.has(Flag::Failure) {
             timetable.note_failure();
         }
         if flags.has(Flag::Success) {
-            timetable.sample.get_or_insert(Instant::now() + SAMPLE_AFTER);
+            timetable.note_success();
         }
+    }
 
-        if timetable.sample.take_if(|due| *due <= Instant::now()).is_some() {
-            exchange.sample();
-            // After a quiet spell this is at once, so peers soon know that this process is healthy.
-            timetable.sync_by(
-                exchange.last_success_sent().map_or_else(Instant::now, |sent| sent + TICK),
-            );
+    async fn sync(&mut self) {
+        let Exchange { hub, name, .. } = self.exchange;
+        let is_name = self.exchange.topic.key.is_none();
+        let names = u32::try_from(hub.names.len()).unwrap_or(u32::MAX);
+        let tick = TICK.max(TICK_FOR_EACH_NAME * names);
+        let Some(queue) = self.exchange.sync(std::mem::take(&mut self.was_asked)).await else {
+            // With no connection at all, the next one wakes every task.
+            if hub.line.is_open() {
+                self.timetable.note_error(if is_name { tick } else { LONGEST_RETRY_FOR_A_KEY });
+            }
+            return;
+        };
+        let now = Instant::now();
+        self.timetable.note_answer(queue);
+        if self.exchange.holds_lease {
+            self.timetable.sync_by(now + TICK);
         }
-        if timetable.sync.take_if(|due| *due <= Instant::now()).is_some() {
-            exchange.send_commands().await;
-            // Boxed, so that the task of an idle key stays small.
-            Box::pin(exchange.sync()).await;
-            drop(syncing.take());
-            if topic.key.is_none() || exchange.needs_ticks() {
-                timetable.sync_by(Instant::now() + TICK);
+        // A name's ticks find out if Redis has stopped answering or lost its data. Keys need none.
+        if is_name {
+            self.timetable.tick_after(Some(now), tick);
+            let last_read = *self.read_commands.get_or_insert(now);
+            if now >= last_read + tick.max(2 * queue) * READ_COMMANDS_EVERY {
+                self.read_commands = Some(now);
+                name.steering.raise(Flag::Sync);
             }
         }
-    }
-}
-
-struct Timetable {
-    sample: Option<Instant>,
-    sync: Option<Instant>,
-    /// When the failures synced so far would have been done, at one for each gap.
-    failures_paid: Instant,
-}
-
-impl Timetable {
-    fn new(is_connected: bool) -> Self {
-        Self { sample: None, sync: is_connected.then(Instant::now), failures_paid: Instant::now() }
-    }
-
-    fn next(&self) -> Option<Instant> {
-        self.sample.into_iter().chain(self.sync).min()
-    }
-
-    fn sync_by(&mut self, time: Instant) {
-        self.sync = Some(self.sync.map_or(time, |due| due.min(time)));
-    }
-
-    fn note_failure(&mut self) {
-        let now = Instant::now();
-        let owed = self.failures_paid.duration_since(now);
-        let due = now + owed.saturating_sub(FAILURE_GAP * FAILURE_BURST);
-        if self.sync.is_none_or(|planned| due + SAMPLE_AFTER < planned) {
-            self.failures_paid = now + owed + FAILURE_GAP;
-        }
-        self.sync_by(due);
     }
 }

@@ -1,16 +1,21 @@
-//! A fleet on loopback: real Redis servers, and members that are separate processes.
+//! A fleet on loopback: real Redis servers, members that are separate processes, and peers that
+//! are many to a process.
 
 #![expect(clippy::missing_panics_doc, reason = "a test's helpers fail by panicking")]
 
+mod cluster;
 mod dependency;
 mod member;
+mod peer;
 pub mod protocol;
 mod redis_server;
 
 use std::time::{Duration, Instant};
 
+pub use cluster::Cluster;
 pub use dependency::Dependency;
 pub use member::Member;
+pub use peer::{Peer, play, stated};
 pub use redis_server::{Redis, free_port};
 
 /// Polls until `condition` holds, and returns how long that took. Gives up after 30 s.

@@ -22,6 +22,7 @@ impl Member {
         let log = NamedTempFile::new().unwrap();
         let mut command = Command::new(program);
         let mut child = command
+            .envs(setup.environment.iter().cloned())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(log.reopen().unwrap())
@@ -47,6 +48,11 @@ impl Member {
         self.ask(&Ask::Play { key: None, outcomes: outcomes.to_owned() })
     }
 
+    /// As [`play`](Self::play), for one key.
+    pub fn play_key(&self, key: &str, outcomes: &str) -> Seen {
+        self.ask(&Ask::Play { key: Some(key.to_owned()), outcomes: outcomes.to_owned() })
+    }
+
     /// See [`Ask::KeepCalling`].
     pub fn keep_calling(&self, dependency: Option<SocketAddr>, pause: Duration) {
         self.ask(&Ask::KeepCalling { dependency, pause });
@@ -59,7 +65,18 @@ impl Member {
 
     /// Gives an operator's command, and waits for the fleet to confirm it.
     pub fn steer(&self, command: &str) -> Seen {
-        self.ask(&Ask::Steer { command: command.to_owned(), confirmed: true })
+        self.ask(&Ask::Steer { key: None, command: command.to_owned(), confirmed: true })
+    }
+
+    /// As [`steer`](Self::steer), for one key.
+    pub fn steer_key(&self, key: &str, command: &str) -> Seen {
+        let (key, command) = (Some(key.to_owned()), command.to_owned());
+        self.ask(&Ask::Steer { key, command, confirmed: true })
+    }
+
+    /// Gives an operator's command, and does not wait.
+    pub fn steer_unconfirmed(&self, command: &str) -> Seen {
+        self.ask(&Ask::Steer { key: None, command: command.to_owned(), confirmed: false })
     }
 
     /// Everything that it has logged.

@@ -15,6 +15,11 @@ pub struct Setup {
     pub master: Option<String>,
     pub cluster: bool,
     pub root_certificate: Option<String>,
+    /// Default: `test`.
+    pub namespace: Option<String>,
+    pub environment: Vec<(String, String)>,
+    /// Whether the breaker has no options. If not, those left out are five in a row and 30 s.
+    pub self_tuning: bool,
     pub threshold: Option<u32>,
     /// 50% of so many calls, with `min_calls` the same.
     pub rate_over: Option<u32>,
@@ -23,6 +28,8 @@ pub struct Setup {
     pub first_probes: Option<u32>,
     pub success_threshold: Option<u32>,
     pub expire_after: Option<Duration>,
+    /// What it does before it shares the breaker.
+    pub before_start: Vec<Ask>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,8 +49,14 @@ pub enum Ask {
     },
     /// `reset`, or a mode's name.
     Steer {
+        key: Option<String>,
         command: String,
         confirmed: bool,
+    },
+    /// Override one option.
+    Apply {
+        option: String,
+        value: String,
     },
 }
 

@@ -7,10 +7,13 @@ use tempfile::TempDir;
 use crate::eventually;
 use crate::protocol::Setup;
 
-/// A loopback port that was free a moment ago.
+/// A loopback port that was free a moment ago, as was a cluster's bus port above it. Both are below
+/// those that the system gives to outgoing connections.
 #[must_use]
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
+    let mut ports = std::iter::repeat_with(|| fastrand::u16(12_000..22_000));
+    ports.find(|&port| is_free(port) && is_free(port + 10_000)).unwrap()
 }
 
 /// A `redis-server` on a free loopback port. It is killed when this is dropped.
@@ -75,7 +78,7 @@ impl Redis {
         format!("redis://127.0.0.1:{}", self.port)
     }
 
-    /// A member's setup for this server, with cb's default settings.
+    /// A member's setup for this server, with five failures in a row and 30 s open.
     pub fn setup(&self) -> Setup {
         Setup { urls: vec![self.url()], ..Setup::default() }
     }
@@ -85,6 +88,11 @@ impl Redis {
     pub fn run<T: FromRedisValue>(&self, words: &[&str]) -> T {
         let mut connection = redis::Client::open(self.url()).unwrap().get_connection().unwrap();
         redis::cmd(words[0]).arg(&words[1..]).query(&mut connection).unwrap()
+    }
+
+    /// How many scripts it has run.
+    pub fn scripts(&self) -> f64 {
+        self.statistic("cmdstat_evalsha:calls=") + self.statistic("cmdstat_eval:calls=")
     }
 
     /// The number that follows `label` in `INFO everything`, or 0.

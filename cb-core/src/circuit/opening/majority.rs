@@ -87,7 +87,7 @@ impl<const MEMORY: u16> Share<MEMORY> {
 
 /// What a sequence of calls adds up to. Only runs that have ended are learned as usual.
 #[derive(Clone, Copy, Debug, Default)]
-struct Summary {
+pub(crate) struct Summary {
     run: Run,
     usual: Share<256>,
     /// Follows a rise in scattered errors before chance makes a run of them.
@@ -96,15 +96,23 @@ struct Summary {
 
 impl Summary {
     fn add(&mut self, cohort: Cohort) {
+        self.add_calls(cohort.calls.into(), cohort.failures.into());
+    }
+
+    pub(crate) fn add_calls(&mut self, calls: u64, failures: u64) {
         let was_outage = self.run.lead() > 0 && self.run.failures > MOST_CHANCE_FAILURES;
-        let ended = self.run.extend(cohort.calls.into(), cohort.failures.into());
+        let ended = self.run.extend(calls, failures);
         if let Some(run) = ended.filter(|_| !was_outage) {
             self.usual.add(run);
             self.lately.add(run);
         }
     }
 
-    fn lead_to_open(&self, calls_at_stake: f64) -> u64 {
+    pub(crate) fn lead(&self) -> u64 {
+        self.run.lead()
+    }
+
+    pub(crate) fn lead_to_open(&self, calls_at_stake: f64) -> u64 {
         lead_to_open(self.usual.cautious().max(self.lately.cautious()), calls_at_stake)
     }
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 pub(super) use drops::Drops;
 use majority::Majority;
-pub(crate) use majority::Run;
+pub(crate) use majority::{Run, Summary};
 pub(crate) use slow_calls::{SlowCalls, Timeliness};
 use slowdown::InFlight;
 pub(super) use slowdown::Slowdown;
@@ -130,7 +130,7 @@ impl Judge {
 
     fn own_verdict(&self, usual: &Usual) -> Option<(Cause, u64)> {
         let rate = usual.calls_a_second();
-        let at_stake = rate * (0.1 + usual.latency().unwrap_or_default().as_secs_f64());
+        let at_stake = calls_at_stake(rate, usual.latency().unwrap_or_default());
         let margin =
             whole((rate * BUSY_WAIT).floor()).min(self.in_flight.count() / 2).min(MOST_BUSY_MARGIN);
         let verdict = self.majority.verdict(at_stake, margin)?;
@@ -140,4 +140,9 @@ impl Judge {
             verdict.excess,
         ))
     }
+}
+
+/// About how many calls a needless trip would refuse, at `rate` calls a second.
+pub(crate) fn calls_at_stake(rate: f64, latency: Duration) -> f64 {
+    rate * (0.1 + latency.as_secs_f64())
 }

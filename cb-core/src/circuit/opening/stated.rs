@@ -9,9 +9,8 @@ use crate::config::{Settings, Window};
 impl Settings {
     /// The trip rules: why `streak` failures in a row, or `failures` among the `calls` of a window,
     /// open the circuit. `None` if they don't.
-    #[must_use]
     #[inline]
-    pub fn trips(&self, streak: u64, calls: u64, failures: u64) -> Option<Reason> {
+    pub(crate) fn trips(&self, streak: u64, calls: u64, failures: u64) -> Option<Reason> {
         if self.threshold.is_some_and(|threshold| streak >= threshold.into()) {
             return Some(Reason::ConsecutiveFailures);
         }

@@ -15,8 +15,9 @@ mod throttle;
 use std::time::Duration;
 
 pub(super) use limit::Limit;
+pub(crate) use outage::probe_wait;
 pub(super) use outage::{Outage, Symptoms};
-pub(crate) use probes::{ProbeId, Probes};
+pub(crate) use probes::{ProbeHints, ProbeId, Probes};
 pub(super) use ramp::Ramp;
 pub(super) use stated::StatedRecovery;
 pub(super) use throttle::Throttle;

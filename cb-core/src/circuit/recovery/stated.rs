@@ -45,6 +45,11 @@ impl StatedRecovery {
         wait
     }
 
+    /// Whether the last recovery is on probation, or has already ended in a relapse.
+    pub(in crate::circuit) fn is_on_trial(&self) -> bool {
+        self.probation != Probation::Clear
+    }
+
     pub(in crate::circuit) fn hints(&self, settings: &Settings) -> ProbeHints {
         let ends_in_ramp = self.probation.calls_for_ramp(settings);
         ProbeHints { slowest_failure: self.slowest_failure, ends_in_ramp }
@@ -81,8 +86,7 @@ impl StatedRecovery {
 
 impl Settings {
     /// The time open after so many failed recoveries in a row. `jitter` is a random number from 0 to 1.
-    #[must_use]
-    pub fn cooldown_after(&self, setbacks: u32, jitter: f64) -> Duration {
+    pub(crate) fn cooldown_after(&self, setbacks: u32, jitter: f64) -> Duration {
         let max = self.max_cooldown.unwrap_or(self.cooldown);
         let wait = self.cooldown.saturating_mul(2_u32.saturating_pow(setbacks)).min(max);
         wait.saturating_sub((wait / 5).mul_f64(jitter)).max(self.cooldown)

@@ -1,12 +1,14 @@
 //! One process of a fleet, with no async runtime. It shares one breaker and does as its input says.
+//!
+//! It keeps to the API of release 0.1, as `build-released.sh` builds it against that too.
 
 use std::io::{self, Read};
 use std::net::{SocketAddr, TcpStream};
 use std::sync::Mutex;
 use std::thread;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
-use cb_core::{Breaker, FleetError, Mode, State, circuit_breaker};
+use cb_core::{Breaker, FleetError, Mode, Overrides, State, circuit_breaker, registry};
 use cb_fleet::protocol::{Ask, Seen, Setup};
 use cb_redis::{Config, Server};
 
@@ -32,6 +34,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             *OPENED.lock().unwrap() = Some(SystemTime::now());
         }
     });
+    for ask in &setup.before_start {
+        serve(&breaker, ask.clone()).1?;
+    }
     let guard = config(setup).start()?;
 
     for line in lines {
@@ -57,9 +62,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn register(setup: &Setup) -> Result<Breaker, cb_core::ConfigError> {
-    let mut builder =
-        Breaker::builder("dependency").success_threshold(setup.success_threshold.unwrap_or(1));
-    if let Some(threshold) = setup.threshold {
+    let mut builder = Breaker::builder("dependency");
+    if setup.self_tuning {
+        return builder.register();
+    }
+    builder = builder
+        .success_threshold(setup.success_threshold.unwrap_or(1))
+        .cooldown(setup.cooldown.unwrap_or(Duration::from_secs(30)));
+    if let Some(threshold) = setup.threshold.or(setup.rate_over.is_none().then_some(5)) {
         builder = builder.threshold(threshold);
     }
     if let Some(calls) = setup.rate_over {
@@ -67,9 +77,6 @@ fn register(setup: &Setup) -> Result<Breaker, cb_core::ConfigError> {
     }
     if let Some(calls) = setup.first_probes {
         builder = builder.probes(10).first_probes(calls);
-    }
-    if let Some(cooldown) = setup.cooldown {
-        builder = builder.cooldown(cooldown);
     }
     builder.register()
 }
@@ -83,7 +90,8 @@ fn config(mut setup: Setup) -> Config {
     if let Some(pem) = setup.root_certificate {
         server = server.root_certificates(pem);
     }
-    let config = Config::new(server, "test").share("dependency");
+    let config =
+        Config::new(server, setup.namespace.as_deref().unwrap_or("test")).share("dependency");
     setup.expire_after.into_iter().fold(config, Config::expire_after)
 }
 
@@ -109,7 +117,8 @@ fn serve(breaker: &Breaker, ask: Ask) -> (Breaker, Result<(), FleetError>) {
             (about(None), Ok(()))
         }
         Ask::Look { key } => (about(key), Ok(())),
-        Ask::Steer { command, confirmed } => {
+        Ask::Steer { key, command, confirmed } => {
+            let breaker = about(key);
             let result = match Mode::ALL.into_iter().find(|mode| mode.as_str() == command) {
                 Some(mode) if confirmed => breaker.set_mode_confirmed(mode),
                 Some(mode) => {
@@ -118,7 +127,12 @@ fn serve(breaker: &Breaker, ask: Ask) -> (Breaker, Result<(), FleetError>) {
                 }
                 None => breaker.reset_confirmed(),
             };
-            (about(None), result)
+            (breaker, result)
+        }
+        Ask::Apply { option, value } => {
+            let variable = (format!("CB_DEPENDENCY_{}", option.to_uppercase()), value);
+            registry().apply(Overrides::from_vars("CB_", [variable]).unwrap()).unwrap();
+            (about(None), Ok(()))
         }
     }
 }

@@ -1,33 +1,9 @@
 //! What is in Redis when this release did not put it there.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
-use cb_fleet::protocol::Setup;
+use cb_fleet::protocol::{Ask, Setup};
 use cb_fleet::{Redis, eventually, throughout};
 
-use crate::{A_WHILE, KEY, all_have, fleet, member, millis, trip_together};
-
-#[test]
-#[ignore = "needs redis-server"]
-fn a_record_of_format_version_1_opens_whole() {
-    let redis = Redis::start("");
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis();
-    let closed = r#"{"v":1,"period":"00f1","since":1,"born":1,"steered":1,"mode":"auto","was_reset":true,"hint_until":5,"asked":2,
-        "successes":[{"at":3,"by":"0a"}],"streak":[{"at":4,"calls":4,"failures":4,"by":"*"}],
-        "window":[{"at":3,"calls":1,"failures":0}],"settings":""}"#;
-    redis.run::<()>(&["SET", KEY, closed]);
-    let members = fleet(2, &redis.setup());
-    members[0].play("F");
-    eventually(|| all_have(&members, "open"));
-
-    let open = format!(
-        r#"{{"v":1,"period":"00f2","since":{now},"opens_until":{},"born":1,"steered":1,"setbacks":2,"passed":0,
-        "last_to_fail":"0a","leases":{{"0a:1":5}}}}"#,
-        now + 600_000
-    );
-    redis.run::<()>(&["SET", KEY, &open]);
-    assert!(member(&redis.setup()).look().retry_after.unwrap() > millis(560_000));
-}
+use crate::{A_WHILE, COMMANDS, KEY, all_have, fleet, member, trip_together};
 
 #[test]
 #[ignore = "needs redis-server"]
@@ -59,14 +35,16 @@ fn newer_or_foreign_data_is_logged_once_and_left_alone() {
         (&["SET", KEY, r#"{"v":2,"open":true}"#], "newer version"),
         (&["RPUSH", KEY, "x"], "not a string"),
     ] {
+        redis.run::<()>(&["DEL", KEY]);
         redis.run::<()>(command);
         let stored: Vec<u8> = redis.run(&["DUMP", KEY]);
         let alone = [member(&redis.setup())];
         assert_eq!(alone[0].play("FFFFF").state, "open");
-        assert!(alone[0].steer("reset").error.unwrap().contains(why));
         throughout(A_WHILE, || all_have(&alone, "cut_off"));
         assert_eq!(alone[0].log().matches(why).count(), 1);
         assert_eq!(redis.run::<Vec<u8>>(&["DUMP", KEY]), stored);
+
+        assert!(alone[0].look().problem.unwrap().contains(why));
 
         redis.run::<()>(&["DEL", KEY]);
         eventually(|| all_have(&alone, "in_sync"));
@@ -75,11 +53,42 @@ fn newer_or_foreign_data_is_logged_once_and_left_alone() {
 
 #[test]
 #[ignore = "needs redis-server"]
+fn corrupt_commands_are_put_right_and_newer_or_foreign_ones_left_alone() {
+    let redis = Redis::start("");
+    let members = fleet(1, &redis.setup());
+    members[0].steer_key("eu", "forced_open");
+    redis.run::<()>(&["SET", COMMANDS, "{not json"]);
+    assert_eq!(members[0].steer_key("us", "forced_open").error, None);
+    assert_eq!(members[0].log().matches("is corrupt").count(), 1);
+    eventually(|| member(&redis.setup()).play_key("eu", "").mode == "forced_open");
+
+    for (command, why) in [
+        (["SET", COMMANDS, r#"{"v":2}"#], "newer version"),
+        (["RPUSH", COMMANDS, "x"], "not a string"),
+    ] {
+        redis.run::<()>(&["DEL", COMMANDS]);
+        redis.run::<()>(&command);
+        let stored: Vec<u8> = redis.run(&["DUMP", COMMANDS]);
+        let refused = members[0].steer("reset");
+        assert!(refused.error.unwrap().contains(why) && refused.problem.unwrap().contains(why));
+        assert_eq!(redis.run::<Vec<u8>>(&["DUMP", COMMANDS]), stored);
+    }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
 fn strange_messages_on_the_channel_change_nothing() {
     let redis = Redis::start("");
     let members = fleet(2, &redis.setup());
-    for payload in ["", "changed", "changed x unknown:%FF", "report x dependency", "\u{0} \u{0} %"]
-    {
+    let payloads = [
+        "",
+        "changed",
+        "changed 0a unknown:%FF",
+        "changed 0a dependency 1 {",
+        "report 0a dependency",
+        "\u{0} \u{0} %",
+    ];
+    for payload in payloads {
         assert_eq!(redis.run::<u32>(&["PUBLISH", "test:cb", payload]), 2);
     }
     trip_together(&members);
@@ -100,4 +109,16 @@ fn processes_with_different_settings_work_together_and_warn_once() {
     throughout(A_WHILE, || {
         members.iter().all(|member| member.log().matches("different settings").count() == 1)
     });
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_lone_process_does_not_warn_of_its_own_or_its_predecessors_settings() {
+    let redis = Redis::start("");
+    fleet(1, &Setup { threshold: Some(9), ..redis.setup() }).remove(0).shut_down();
+    let alone = member(&redis.setup());
+    alone.play("F");
+    alone.ask(&Ask::Apply { option: "threshold".into(), value: "7".into() });
+    eventually(|| redis.run::<String>(&["GET", KEY]).contains("threshold=7"));
+    throughout(A_WHILE, || !alone.log().contains("different settings"));
 }

@@ -1,12 +1,17 @@
 //! cb-redis with real processes and real servers. `.ci/run` installs `redis-server` and runs these.
 
+mod cluster;
 mod dashboard;
 mod data;
 mod evidence;
+mod forced;
+mod format_1;
+mod isolation;
 mod load;
 mod operators;
 mod outages;
 mod probes;
+mod self_tuning;
 mod servers;
 mod start_up;
 
@@ -17,6 +22,9 @@ use cb_fleet::{Member, eventually};
 
 /// The members' breaker in Redis.
 const KEY: &str = "test:cb:{dependency}";
+
+/// Its commands.
+const COMMANDS: &str = "test:cb:{dependency}:commands";
 
 /// Longer than a tick, so that what has not spread by then is not going to.
 const A_WHILE: Duration = Duration::from_millis(1500);
@@ -48,6 +56,14 @@ fn trip_together(members: &[Member]) {
         member.play("F");
     }
     eventually(|| all_have(members, "open"));
+}
+
+/// The rights that the manual says an ACL user needs, in the namespace that is written `encoded`.
+fn documented_rights(encoded: &str, on_a_cluster: bool) -> String {
+    let manual = include_str!("../../../../docs/redis.md");
+    let block = manual.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    let lines: Vec<_> = block.lines().take(if on_a_cluster { 2 } else { 1 }).collect();
+    lines.join(" ").replace("NAMESPACE", encoded)
 }
 
 const fn millis(millis: u64) -> Duration {

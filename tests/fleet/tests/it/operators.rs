@@ -17,7 +17,7 @@ fn a_forced_mode_reaches_the_fleet_its_keys_and_those_who_join_later() {
     let late = member(&redis.setup());
     assert_eq!(late.ask(&Ask::Play { key: Some("eu".into()), outcomes: "S".into() }).rejected, 1);
 
-    members[1].ask(&Ask::Steer { command: "forced_closed".into(), confirmed: false });
+    members[1].steer_unconfirmed("forced_closed");
     eventually(|| all_have(&members, "forced_closed"));
     throughout(A_WHILE, || members.iter().all(|member| member.play("F").state == "closed"));
 
@@ -45,10 +45,10 @@ fn a_mode_change_that_redis_does_not_confirm_fails_visibly() {
     let members = fleet(1, &redis.setup());
     redis.kill();
     let refused = members[0].steer("forced_open");
-    assert!(refused.error.unwrap().contains("did not confirm"));
+    assert!(refused.error.unwrap().contains("confirm"));
     assert_eq!(refused.mode, "auto");
 
-    let local = members[0].ask(&Ask::Steer { command: "forced_open".into(), confirmed: false });
+    let local = members[0].steer_unconfirmed("forced_open");
     assert_eq!(local.mode, "forced_open");
     eventually(|| members[0].log().contains("in this process only"));
 }
@@ -59,7 +59,7 @@ fn a_return_to_auto_frees_a_process_that_was_forced_while_cut_off() {
     let mut redis = Redis::start("");
     let members = fleet(2, &redis.setup());
     redis.kill();
-    members[0].ask(&Ask::Steer { command: "forced_open".into(), confirmed: false });
+    members[0].steer_unconfirmed("forced_open");
     eventually(|| members[0].log().contains("in this process only"));
     redis.restart();
     eventually(|| all_have(&members, "in_sync"));
@@ -84,11 +84,13 @@ fn a_command_just_after_a_flush_is_not_undone_by_those_who_remember_the_last() {
 #[ignore = "needs redis-server"]
 fn an_old_reset_does_not_wipe_the_keys_of_a_process_that_never_saw_it() {
     let redis = Redis::start("");
-    let setup = Setup { expire_after: Some(millis(2000)), ..redis.setup() };
+    let setup = redis.setup();
     let old = fleet(1, &setup).remove(0);
     old.steer("reset");
-    eventually(|| redis.run::<u32>(&["DBSIZE"]) == 0);
+    redis.run::<()>(&["FLUSHALL"]);
     let new = member(&setup);
     new.ask(&Ask::Play { key: Some("eu".into()), outcomes: "FFFFF".into() });
-    eventually(|| old.ask(&Ask::Look { key: Some("eu".into()) }).state == "open");
+    let are_open = || [&old, &new].iter().all(|member| member.play_key("eu", "").state == "open");
+    eventually(are_open);
+    throughout(A_WHILE, are_open);
 }

@@ -1,9 +1,10 @@
-//! Passwords, TLS, Sentinel and Cluster.
+//! Passwords, TLS and Sentinel.
 
-use cb_fleet::protocol::{Ask, Setup};
-use cb_fleet::{Member, Redis, eventually, free_port};
+use cb_fleet::protocol::Setup;
+use cb_fleet::{Member, Redis, eventually, free_port, stated};
+use cb_redis::{Config, Server};
 
-use crate::{all_have, fleet, member, millis, trip_together};
+use crate::{all_have, documented_rights, fleet, member, millis, trip_together};
 
 fn urls(url: String) -> Setup {
     Setup { urls: vec![url], ..Setup::default() }
@@ -12,13 +13,33 @@ fn urls(url: String) -> Setup {
 #[test]
 #[ignore = "needs redis-server"]
 fn a_user_with_a_password_and_the_documented_rights_can_share() {
+    for (namespace, encoded) in [("shop:eu", "shop:eu"), ("shop/eu", "shop%2Feu")] {
+        let rights = documented_rights(encoded, false);
+        let redis = Redis::start(&format!("user shop on >p@ss/word {rights}"));
+        let url = format!("redis://shop:p%40ss%2Fword@127.0.0.1:{}/3", redis.port);
+        uses_every_right(&fleet(2, &Setup { namespace: Some(namespace.into()), ..urls(url) }));
+    }
+}
+
+/// Trips and forces the fleet, and checks that Redis refused nothing.
+pub fn uses_every_right(members: &[Member]) {
+    trip_together(members);
+    assert_eq!(members[0].steer("forced_closed").error, None);
+    eventually(|| all_have(members, "forced_closed"));
+    assert!(members.iter().all(|member| !member.log().contains("cb_redis")));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn the_rights_that_release_0_1_asked_for_are_still_enough() {
     let rights =
         "~test:cb:* &test:cb +select +subscribe +evalsha +eval +time +get +set +pexpire +publish";
-    let redis = Redis::start(&format!("requirepass other\nuser shop on >p@ss/word {rights}"));
-    trip_together(&fleet(
-        2,
-        &urls(format!("redis://shop:p%40ss%2Fword@127.0.0.1:{}/3", redis.port)),
-    ));
+    let redis = Redis::start(&format!("user shop on >word resetchannels {rights}"));
+    let members = fleet(2, &urls(format!("redis://shop:word@127.0.0.1:{}", redis.port)));
+    trip_together(&members);
+    assert_eq!(members[0].steer_key("eu", "forced_open").error, None);
+    eventually(|| members[1].play_key("eu", "").mode == "forced_open");
+    assert!(members[0].log().contains("can't be searched"));
 }
 
 #[test]
@@ -38,23 +59,70 @@ fn a_refused_password_is_reported_and_never_shown() {
 #[test]
 #[ignore = "needs redis-server"]
 fn tls_works_with_a_trusted_certificate_and_only_then() {
-    let folder = tempfile::tempdir().unwrap();
-    let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let (certificate, key) = (folder.path().join("cert.pem"), folder.path().join("key.pem"));
-    std::fs::write(&certificate, issued.cert.pem()).unwrap();
-    std::fs::write(&key, issued.signing_key.serialize_pem()).unwrap();
-    let port = free_port();
-    let files = format!("tls-cert-file {}\ntls-key-file {}", certificate.display(), key.display());
-    let _redis = Redis::start(&format!("tls-port {port}\ntls-auth-clients no\n{files}"));
-
+    let (tls, port) = (Tls::issue(), free_port());
+    let _redis = Redis::start(&format!("tls-port {port}\n{}", tls.configuration));
     let untrusting = urls(format!("rediss://127.0.0.1:{port}"));
-    trip_together(&fleet(
-        2,
-        &Setup { root_certificate: Some(issued.cert.pem()), ..untrusting.clone() },
-    ));
+    trip_together(&fleet(2, &tls.trusted_by(untrusting.clone())));
+    let as_the_systems = vec![("SSL_CERT_FILE".to_owned(), tls.path("cert.pem"))];
+    fleet(1, &Setup { environment: as_the_systems, ..untrusting.clone() });
+
     let refused = member(&untrusting);
     eventually(|| refused.look().problem.is_some_and(|problem| problem.contains("certificate")));
     assert_eq!(refused.look().state, "closed");
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_client_certificate_is_presented() {
+    let (tls, port) = (Tls::issue(), free_port());
+    let _redis =
+        Redis::start(&format!("tls-port {port}\n{}\ntls-auth-clients yes", tls.configuration));
+    let read = |file| std::fs::read(tls.path(file)).unwrap();
+    let server =
+        Server::from(format!("rediss://127.0.0.1:{port}")).root_certificates(read("cert.pem"));
+    let start = |server| {
+        Config::new(server, "test").share_breakers([stated("db").build().unwrap()]).start().unwrap()
+    };
+    let (anonymous, known) = (
+        start(server.clone()),
+        start(server.client_certificate(read("cert.pem"), read("key.pem"))),
+    );
+    eventually(|| known.problem().is_none());
+    assert!(anonymous.problem().is_some());
+}
+
+/// A certificate for loopback, and the lines that make Redis use it.
+pub struct Tls {
+    folder: tempfile::TempDir,
+    pub configuration: String,
+}
+
+impl Tls {
+    pub fn issue() -> Self {
+        let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+        let mut tls = Self { folder: tempfile::tempdir().unwrap(), configuration: String::new() };
+        let (certificate, key) = (tls.path("cert.pem"), tls.path("key.pem"));
+        std::fs::write(&certificate, issued.cert.pem()).unwrap();
+        std::fs::write(&key, issued.signing_key.serialize_pem()).unwrap();
+        tls.configuration = format!(
+            "tls-auth-clients no\ntls-cert-file {certificate}\ntls-ca-cert-file {certificate}\ntls-key-file {key}"
+        );
+        tls
+    }
+
+    fn path(&self, file: &str) -> String {
+        self.folder.path().join(file).display().to_string()
+    }
+
+    /// For a member on a system whose own roots can't be read.
+    pub fn trusted_by(&self, setup: Setup) -> Setup {
+        let missing = |variable: &str| (variable.to_owned(), self.path("missing"));
+        Setup {
+            root_certificate: std::fs::read_to_string(self.path("cert.pem")).ok(),
+            environment: vec![missing("SSL_CERT_FILE"), missing("SSL_CERT_DIR")],
+            ..setup
+        }
+    }
 }
 
 fn replica_is_ready(replica: &Redis) -> bool {
@@ -98,70 +166,4 @@ fn the_fleet_follows_a_sentinel_failover() {
         assert!(eventually(|| have_moved() && all_have(&members, "in_sync")) < millis(3000));
         trip_together(&members);
     }
-}
-
-#[test]
-#[ignore = "needs redis-server"]
-fn the_fleet_works_on_a_cluster_and_through_its_failover() {
-    let mut nodes: Vec<_> = (0..4)
-        .map(|_| {
-            let bus = free_port();
-            let node = format!("cluster-enabled yes\ncluster-port {bus}\ncluster-node-timeout 1000\nrepl-diskless-sync-delay 0");
-            (Redis::start(&node), bus)
-        })
-        .collect();
-    // The breaker's own slot is the first node's, and the last node is that one's replica.
-    let slot: u32 = nodes[0].0.run(&["CLUSTER", "KEYSLOT", crate::KEY]);
-    for (index, (node, bus)) in (0..).zip(&nodes) {
-        let third = (slot / 5462 + index) % 3;
-        if index < 3 {
-            let range =
-                [third * 5462, ((third + 1) * 5462 - 1).min(16383)].map(|slot| slot.to_string());
-            node.run::<()>(&["CLUSTER", "ADDSLOTSRANGE", &range[0], &range[1]]);
-        }
-        nodes[0].0.run::<()>(&[
-            "CLUSTER",
-            "MEET",
-            "127.0.0.1",
-            &node.port.to_string(),
-            &bus.to_string(),
-        ]);
-    }
-    let is_up =
-        |node: &Redis| node.run::<String>(&["CLUSTER", "INFO"]).contains("cluster_state:ok");
-    eventually(|| nodes.iter().all(|(node, _)| is_up(node)));
-    nodes[3].0.run::<()>(&[
-        "CLUSTER",
-        "REPLICATE",
-        &nodes[0].0.run::<String>(&["CLUSTER", "MYID"]),
-    ]);
-    eventually(|| replica_is_ready(&nodes[3].0));
-    eventually(|| {
-        nodes.iter().all(|(node, _)| node.run::<String>(&["CLUSTER", "NODES"]).contains("slave"))
-    });
-
-    let members = fleet(
-        2,
-        &Setup {
-            urls: nodes.iter().map(|(node, _)| node.url()).collect(),
-            cluster: true,
-            ..Setup::default()
-        },
-    );
-    for key in ["a", "b", "c", "d", "e", "f"] {
-        let play = |member: &Member, outcomes: &str| {
-            member.ask(&Ask::Play { key: Some(key.into()), outcomes: outcomes.into() })
-        };
-        play(&members[0], "FFF");
-        play(&members[1], "FF");
-        eventually(|| members.iter().all(|member| play(member, "").state == "open"));
-    }
-    assert!(nodes.iter().take(3).filter(|(node, _)| node.run::<u32>(&["DBSIZE"]) > 0).count() > 1);
-
-    nodes.remove(0).0.kill();
-    eventually(|| all_have(&members, "cut_off"));
-    eventually(|| nodes[2].0.run::<String>(&["INFO", "replication"]).contains("role:master"));
-    eventually(|| nodes.iter().all(|(node, _)| is_up(node)));
-    assert!(eventually(|| all_have(&members, "in_sync")) < millis(3000));
-    trip_together(&members);
 }

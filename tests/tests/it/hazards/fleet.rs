@@ -1,35 +1,41 @@
 //! A shared breaker, with the test playing its fleet.
 
-use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use cb_core::fleet::{Command, Fleet, News, Order};
+use cb_core::fleet::{Command, Confirm, EndedProbe, Fleet, News, Order};
 use cb_core::testing::sandbox;
-use cb_core::{Breaker, CallError, FleetError, Mode, Outcome, Reason, State};
+use cb_core::{Breaker, Builder, CallError, Mode, Outcome, Reason, State};
 use cb_tests::{millis, play, secs};
 
 #[derive(Default)]
-struct Listening(Mutex<Vec<News>>);
+pub struct Listening(Mutex<Vec<News>>);
 
 impl Fleet for Listening {
     fn notify(&self, news: News) {
         self.0.lock().unwrap().push(news);
     }
 
-    fn keyed(&self, _: &str) -> Option<Arc<dyn Fleet>> {
-        None
+    fn keyed(&self, _: &str) -> Arc<dyn Fleet> {
+        Arc::<Self>::default()
     }
 
-    fn steer(&self, _: Command, _: Option<Sender<Result<(), FleetError>>>) {}
+    fn steer(&self, _: Command, _: Option<Confirm>) {}
+
+    fn is_running(&self) -> bool {
+        true
+    }
 }
 
-fn shared() -> (Breaker, Arc<Listening>) {
-    let (breaker, fleet) =
-        (Breaker::builder("shared").probes(2).build().unwrap(), Arc::<Listening>::default());
+pub fn share(builder: Builder) -> (Breaker, Arc<Listening>) {
+    let (breaker, fleet) = (builder.build().unwrap(), Arc::<Listening>::default());
     breaker.share(Some(fleet.clone()));
     breaker.follow(Order::InSync(true));
     (breaker, fleet)
+}
+
+fn shared() -> (Breaker, Arc<Listening>) {
+    share(Breaker::builder("shared").threshold(5).probes(2))
 }
 
 fn leases(breaker: &Breaker) -> Vec<u64> {
@@ -37,14 +43,18 @@ fn leases(breaker: &Breaker) -> Vec<u64> {
 }
 
 #[tokio::test(start_paused = true)]
-async fn evidence_is_reported_once_and_each_kind_of_news_once_between_reports() {
-    let _sandbox = sandbox();
+async fn calls_are_reported_once_with_their_times_and_each_kind_of_news_once() {
+    let sandbox = sandbox();
     let (breaker, fleet) = shared();
     play(&breaker, "SSF S FFI");
-    let evidence = breaker.take_report().unwrap().evidence;
-    assert_eq!((evidence.successes, evidence.failures, evidence.streak), (3, 3, 2));
+    sandbox.advance(millis(300));
+    play(&breaker, "F");
+    let report = breaker.take_report().unwrap();
+    let groups =
+        report.calls.iter().map(|calls| (report.now - calls.at, calls.count, calls.failures));
+    assert_eq!(groups.collect::<Vec<_>>(), [(300, 4, 1), (300, 2, 2), (0, 1, 1)]);
     assert_eq!(*fleet.0.lock().unwrap(), [News::Success, News::Failure]);
-    assert_eq!(breaker.take_report().unwrap().evidence.failures, 0);
+    assert!(breaker.take_report().unwrap().calls.is_empty());
 }
 
 #[tokio::test(start_paused = true)]
@@ -91,12 +101,13 @@ async fn a_probe_waits_for_its_lease_and_reports_under_it() {
         assert!(breaker.take_report().unwrap().wants_lease);
         assert!(breaker.try_acquire().is_err(), "only one call waits");
         tokio::time::sleep(millis(49)).await;
-        breaker.follow(Order::Lease(Some(8)));
+        breaker.follow(Order::Lease(8));
     };
     let (probe, ()) =
         tokio::join!(biased; breaker.call_async(async { Ok::<_, ()>(leases(&breaker)) }), grant);
     assert_eq!(probe, Ok(vec![8]));
-    assert_eq!(breaker.take_report().unwrap().evidence.probes, [(8, Outcome::Success)]);
+    let ended = breaker.take_report().unwrap().probes;
+    assert_eq!(ended, [EndedProbe { lease: 8, outcome: Outcome::Success, took: Duration::ZERO }]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -118,13 +129,13 @@ async fn a_lease_is_given_up_when_its_probe_hangs_or_never_comes() {
     let (breaker, _) = shared();
     breaker.follow(Order::Open(Duration::ZERO));
     let probe = |lease| {
-        breaker.follow(Order::Lease(Some(lease)));
+        breaker.follow(Order::Lease(lease));
         breaker.try_acquire().unwrap()
     };
     let _first = probe(1);
     sandbox.advance(secs(10));
     let _second = probe(2);
-    breaker.follow(Order::Lease(Some(3)));
+    breaker.follow(Order::Lease(3));
     assert_eq!(leases(&breaker), [1, 2, 3]);
     sandbox.advance(secs(20));
     assert_eq!(leases(&breaker), [2]);

@@ -5,6 +5,7 @@ mod cancellation;
 mod credentials;
 mod endings;
 mod fleet;
+mod fleet_rules;
 mod huge_durations;
 mod key_floods;
 mod last_retry;

@@ -1,0 +1,166 @@
+//! The task that keeps one name's commands the same here and in Redis.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cb_core::FleetError;
+use cb_core::fleet::Command;
+use futures_util::future::join_all;
+use tokio::time::Instant;
+
+use super::Starting;
+use super::exchange::send;
+use super::hub::Hub;
+use super::name::{Given, SharedName};
+use super::search::adopt_old_commands;
+use super::signal::Flag;
+use crate::commands::{Commands, Target};
+use crate::lock;
+use crate::store::{
+    COMMANDS_SCRIPT, Message, RawCommands, Request, StoredCommands, Unreadable, token,
+};
+
+/// How long it goes on trying while peers get their commands in first.
+const CONTEND_FOR: Duration = Duration::from_secs(2);
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+
+pub(super) async fn run(hub: Arc<Hub>, name: Arc<SharedName>, starting: Starting) {
+    let key = hub.namespace.commands_key(&name.topic(None));
+    let mut task = Steering { hub, name, key, stored: None, uncopied: BTreeSet::new() };
+    let (mut starting, mut next) = (Some(starting), Some(Instant::now()));
+    loop {
+        let flags = task.name.steering.wait(next).await;
+        let is_last = flags.has(Flag::Flush);
+        if flags.has(Flag::Sync) || !is_last {
+            let given = std::mem::take(&mut *lock(&task.name.given));
+            let has_synced = Box::pin(task.serve(given)).await;
+            next = (!has_synced && task.hub.line.is_open()).then(|| Instant::now() + RETRY_AFTER);
+        }
+        starting.take();
+        if is_last {
+            return;
+        }
+    }
+}
+
+struct Steering {
+    hub: Arc<Hub>,
+    name: Arc<SharedName>,
+    key: String,
+    /// `None` until Redis has first answered.
+    stored: Option<StoredCommands>,
+    /// The breakers whose records have yet to hear of a command from this process.
+    uncopied: BTreeSet<Target>,
+}
+
+impl Steering {
+    /// Syncs, and tells the givers how that went. Returns whether it worked.
+    async fn serve(&mut self, given: Vec<Given>) -> bool {
+        let unplaced = std::mem::take(&mut *lock(&self.name.unplaced));
+        let changes = lock(&self.name.replica).restate(unplaced.into_iter().map(Some).collect());
+        self.name.obey(&changes);
+
+        let confirming = given.iter().filter(|given| given.confirm.is_some());
+        let confirming: Vec<_> =
+            confirming.map(|given| (given.target.clone(), given.command)).collect();
+        self.uncopied.extend(given.iter().map(|given| given.target.clone()));
+        let result = self.sync(&confirming).await;
+        if result.is_ok() {
+            self.copy_to_records().await;
+            self.check_room();
+        }
+        for Given { target: key, command, confirm } in given {
+            if let Some(confirm) = confirm {
+                let _ = confirm.send(result.clone().map_err(FleetError));
+            } else if let Err(error) = &result {
+                let name = self.name.breaker.name();
+                tracing::error!(target: "cb_redis", name, key, ?command, error, "the command holds in this process only, until Redis can be used");
+            }
+        }
+        result.is_ok()
+    }
+
+    /// Reads and writes until Redis holds all that this process knows, and `confirming` too.
+    async fn sync(&mut self, mut confirming: &[(Target, Command)]) -> Result<(), String> {
+        let (started, is_first) = (Instant::now(), self.stored.is_none());
+        let (mut proposal, mut has_created) = (None, false);
+        while started.elapsed() < CONTEND_FOR {
+            let was_absent = self.commands().is_none();
+            let (has_written, now) = self.exchange(proposal).await?;
+            if has_written {
+                (confirming, has_created) = (&[], has_created || was_absent);
+            }
+            let wanted = lock(&self.name.replica).propose(confirming, now);
+            let wanted = wanted.with_secret(now, || token() + &token());
+            if self.commands() != Some(&wanted) {
+                proposal = Some(wanted);
+                continue;
+            }
+            if is_first && has_created {
+                adopt_old_commands(&self.hub, &self.name).await;
+            }
+            return Ok(());
+        }
+        Err("other processes kept changing this breaker's commands".to_owned())
+    }
+
+    fn commands(&self) -> Option<&Commands> {
+        self.stored.as_ref()?.commands.as_ref()
+    }
+
+    /// One round trip. Returns whether `proposal` was written, and Redis's time.
+    async fn exchange(&mut self, proposal: Option<Commands>) -> Result<(bool, u64), String> {
+        let (hub, line, key) = (&self.hub, &self.hub.line, &self.key);
+        let unknown = StoredCommands::default();
+        let mut arguments =
+            self.stored.as_ref().unwrap_or(&unknown).request(proposal.as_ref()).to_vec();
+        let message = Message::about_commands(hub.me, &self.name.topic(None));
+        arguments.extend([hub.namespace.channel(), message]);
+        let request = async { (hub.uptime(), line.run(&COMMANDS_SCRIPT, key, &arguments).await) };
+        let (sent, reply) = line.in_turn(None, request).await;
+        let reply: RawCommands = reply?;
+
+        let (now, stored) = (reply.1, self.stored.get_or_insert_default());
+        let has_written = match stored.update(reply, proposal) {
+            Ok(has_written) => has_written,
+            Err(Unreadable::Corrupt) => {
+                line.ignore(key, Unreadable::Corrupt);
+                false
+            }
+            Err(why) => return Err(line.ignore(key, why)),
+        };
+        let none = Commands::default();
+        let changes = lock(&self.name.replica).merge(self.commands().unwrap_or(&none), now, sent);
+        let secret = lock(&self.name.replica).commands().secret().map(str::to_owned);
+        if let Some(secret) = secret.filter(|_| !hub.has_own_secret) {
+            self.name.breaker.set_key_secret(secret.as_bytes());
+        }
+        self.name.obey(&changes);
+        Ok((has_written, now))
+    }
+
+    /// A command also ends the period of the fleet's circuit, and release 0.1 reads it only there.
+    /// If this fails, any process's next request about the breaker does the same.
+    async fn copy_to_records(&mut self) {
+        let (hub, name) = (&*self.hub, &*self.name);
+        let copy = |target| async move {
+            let (topic, mut request) = (name.topic(target), Request::default());
+            name.address(hub, &topic, &mut request);
+            let key = hub.namespace.record_key(&topic);
+            let sent =
+                hub.line.in_turn(Some(&name.keys_in_flight), send(&hub.line, &key, &mut request));
+            if sent.await.is_none() && name.signal(topic.key.as_deref(), false).is_none() {
+                hub.line.forget(&key);
+            }
+        };
+        join_all(std::mem::take(&mut self.uncopied).into_iter().map(copy)).await;
+    }
+
+    fn check_room(&self) {
+        let unplaced = lock(&self.name.unplaced).len();
+        let why =
+            || format!("`max_keys` leaves no room for {unplaced} keys that are forced or released");
+        self.hub.line.set_unusable(&self.key, (unplaced > 0).then(why));
+    }
+}

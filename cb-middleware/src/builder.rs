@@ -11,7 +11,7 @@ use cb_core::{
     RetryCounts,
 };
 
-use crate::judge::HasBodies;
+use crate::judge::{Errors, HasBodies};
 use crate::requests::{Fallback, Rules, replay};
 use crate::rules::Replay;
 
@@ -38,8 +38,8 @@ pub(crate) struct Protection<Request, T, E> {
 }
 
 impl<Request, T, E> Protection<Request, T, E> {
-    pub(crate) fn new(breaker: Breaker, key: Option<Key<Request>>) -> Self {
-        Self { breaker, plan: Plan::NONE, key, rules: Rules::default() }
+    pub(crate) fn new(breaker: Breaker, key: Option<Key<Request>>, errors: Errors<E>) -> Self {
+        Self { breaker, plan: Plan::NONE, key, rules: Rules::new(errors) }
     }
 
     /// Starts the call for `request`, and with it the deadline.
@@ -54,8 +54,8 @@ impl<Request, T, E> Protection<Request, T, E> {
 }
 
 impl<W, Request, T, E> Builder<W, Request, T, E> {
-    pub(crate) fn new(builds: W, breaker: Breaker, key: Option<Key<Request>>) -> Self {
-        Self { builds, policy: Policy::builder(breaker), key, rules: Rules::default() }
+    pub(crate) fn new(builds: W, breaker: Breaker, errors: Errors<E>) -> Self {
+        Self { builds, policy: Policy::builder(breaker), key: None, rules: Rules::new(errors) }
     }
 
     /// Limits each attempt, up to the response's head. Running out is a failure.

@@ -26,6 +26,8 @@
 
 #[cfg(any(feature = "reqwest", feature = "tower"))]
 mod builder;
+#[cfg(any(feature = "http", feature = "tower"))]
+mod causes;
 #[cfg(feature = "tonic")]
 pub mod grpc;
 #[cfg(feature = "http")]

@@ -8,14 +8,16 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use cb_core::call::{Call, Ended, Timed};
 use cb_core::{BreakerError, CallError, Outcome};
 
-use crate::judge::{Classify, Judge, Progress};
+use crate::judge::{Classify, Errors, Judge, Progress};
 use crate::rules::Replay;
 
 type OnRejection<Request, T, E> = dyn Fn(BreakerError, Request) -> Result<T, E> + Send + Sync;
 type OnFailure<T, E> = dyn Fn(CallError<E>) -> Result<T, E> + Send + Sync;
 
-/// The user's functions. With none in it, cloning it writes nothing shared.
+/// What a call needs until it has ended. With no function of the user's in it, cloning it writes
+/// nothing shared.
 pub(crate) struct Rules<Request, T, E> {
+    errors: Errors<E>,
     pub(crate) classify: Option<Classify<T, E>>,
     pub(crate) fallback: Option<Fallback<Request, T, E>>,
     /// [`replay`], once an option has asked for it.
@@ -96,10 +98,17 @@ impl<Request, T, E> Requests<Request, T, E> {
 
     #[inline]
     pub(crate) fn classify<J: Judge<T, E>>(&self, result: &Result<T, E>) -> Outcome {
-        let busy = self.overlap.as_ref().and_then(|overlap| overlap.classify(J::progress(result)));
-        busy.unwrap_or_else(|| match &self.rules.classify {
-            Some(classify) => classify(result),
-            None => J::classify(result),
+        let busy = self.overlap.as_ref().and_then(|overlap| {
+            overlap.classify(match result {
+                Ok(response) => J::progress(response),
+                Err(error) if (self.rules.errors.is_connect)(error) => Progress::Over,
+                Err(_) => Progress::Unknown,
+            })
+        });
+        busy.unwrap_or_else(|| match (&self.rules.classify, result) {
+            (Some(classify), _) => classify(result),
+            (None, Ok(response)) => J::classify(response),
+            (None, Err(error)) => (self.rules.errors.outcome)(error),
         })
     }
 
@@ -163,9 +172,9 @@ impl<Request, T, E> Requests<Request, T, E> {
     }
 }
 
-impl<Request, T, E> Default for Rules<Request, T, E> {
-    fn default() -> Self {
-        Self { classify: None, fallback: None, replay: None }
+impl<Request, T, E> Rules<Request, T, E> {
+    pub(crate) fn new(errors: Errors<E>) -> Self {
+        Self { errors, classify: None, fallback: None, replay: None }
     }
 }
 
@@ -176,6 +185,6 @@ impl<Request, T, E> Clone for Rules<Request, T, E> {
             Fallback::OnRejection(fallback) => Fallback::OnRejection(Arc::clone(fallback)),
             Fallback::OnFailure(fallback) => Fallback::OnFailure(Arc::clone(fallback)),
         });
-        Self { classify: self.classify.clone(), fallback, replay: self.replay }
+        Self { errors: self.errors, classify: self.classify.clone(), fallback, replay: self.replay }
     }
 }

@@ -1,18 +1,16 @@
 //! How the layer reads gRPC results.
 
-use std::any::Any;
 use std::fmt;
 
 use cb_core::call::Transfer;
-use cb_core::{BreakerError, CallError, Outcome};
+use cb_core::{BreakerError, Outcome};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, Response, StatusCode};
 use tonic::Status;
-use tower::BoxError;
 
 use super::{GrpcBody, error_status, status};
 use crate::http::body::BodyRules;
-use crate::http::{BreakerBody, HttpError, classify_head};
+use crate::http::{BreakerBody, classify_head};
 use crate::judge::{Classify, HasBodies, Judge};
 use crate::layer::Protocol;
 
@@ -25,7 +23,7 @@ pub struct Grpc;
 
 impl HasBodies for Grpc {}
 
-impl<B: Default, E: 'static> Protocol<Response<B>, E> for Grpc {
+impl<B: Default, E> Protocol<Response<B>, E> for Grpc {
     type Response = Response<GrpcBody<B, E>>;
     type Error = E;
     type Judge = Self;
@@ -35,17 +33,14 @@ impl<B: Default, E: 'static> Protocol<Response<B>, E> for Grpc {
     }
 }
 
-impl<B: Default, E: 'static> Judge<Response<B>, E> for Grpc {
+impl<B: Default, E> Judge<Response<B>, E> for Grpc {
     type Response = Response<GrpcBody<B, E>>;
 
     #[inline]
-    fn classify(result: &Result<Response<B>, E>) -> Outcome {
-        match result {
-            Ok(response) => (response.extensions().get().map(status::classify_own))
-                .or_else(|| status::classify_sent(response.headers()))
-                .unwrap_or_else(|| classify_head(response)),
-            Err(error) => classify_error(error),
-        }
+    fn classify(response: &Response<B>) -> Outcome {
+        (response.extensions().get().map(status::classify_own))
+            .or_else(|| status::classify_sent(response.headers()))
+            .unwrap_or_else(|| classify_head(response))
     }
 
     #[inline]
@@ -69,24 +64,6 @@ fn is_grpc<B>(response: &Response<B>) -> bool {
     let content_type = response.headers().get(CONTENT_TYPE);
     let rest = content_type.and_then(|value| value.as_bytes().strip_prefix(b"application/grpc"));
     response.status() == StatusCode::OK && rest.is_some_and(|rest| !rest.starts_with(b"-"))
-}
-
-/// tonic asks nothing of a transport's error that would let us look inside, so one of a type that we
-/// don't know is a failure.
-fn classify_error(error: &dyn Any) -> Outcome {
-    fn as_a<E: HttpError + 'static>(error: &dyn Any) -> Option<Outcome> {
-        let bare = error.downcast_ref().map(E::outcome);
-        bare.or_else(|| error.downcast_ref().map(CallError::<E>::outcome))
-    }
-
-    let known = [
-        as_a::<tonic::transport::Error>,
-        as_a::<BoxError>,
-        as_a::<Status>,
-        as_a::<hyper::Error>,
-        as_a::<hyper_util::client::legacy::Error>,
-    ];
-    known.iter().find_map(|outcome| outcome(error)).unwrap_or(Outcome::Failure)
 }
 
 /// How a [`GrpcBody`] reads its trailers.

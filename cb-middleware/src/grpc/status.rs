@@ -8,7 +8,8 @@ use cb_core::Outcome;
 use http::{HeaderMap, HeaderValue};
 use tonic::{Code, Status};
 
-use crate::http::causes;
+use crate::causes::{self, Cause};
+use crate::http::fault;
 use crate::http::retry_after::whole_number;
 
 pub(super) const PUSHBACK: &str = "grpc-retry-pushback-ms";
@@ -54,7 +55,7 @@ pub(super) fn classify(status: &Status) -> Outcome {
     let (message, metadata) = (status.message(), status.metadata().as_ref());
     // Only a status that tonic made from another error has a source.
     let source = status.source();
-    if source.is_some_and(|source| causes::outcome(source) == Outcome::Ignore)
+    if source.is_some_and(|source| fault::outcome(source) == Outcome::Ignore)
         || is_marked_as_refusal(metadata)
         // A server's load shedding comes with its response's headers.
         || (message == LOAD_SHED && metadata.is_empty())
@@ -81,7 +82,7 @@ fn by_pushback(metadata: &HeaderMap) -> Option<Outcome> {
     Some(millis.map(Duration::from_millis).map_or(Outcome::NoRetry, Outcome::RetryAfter))
 }
 
-fn was_never_sent(error: &(dyn Error + 'static)) -> bool {
+fn was_never_sent(error: &Cause) -> bool {
     causes::chain(error).any(|cause| cause.downcast_ref().is_some_and(hyper::Error::is_canceled))
 }
 

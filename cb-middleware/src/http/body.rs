@@ -11,8 +11,9 @@ use http::HeaderMap;
 use http_body::{Body, Frame, SizeHint};
 use tower::BoxError;
 
-use super::causes;
+use super::fault;
 use super::judge::Http;
+use crate::causes;
 
 pin_project_lite::pin_project! {
     /// The body `B` of a response that came through a breaker. The call is judged when it ends.
@@ -69,7 +70,7 @@ impl<B: Body<Error: Into<BoxError>>, R: BodyRules> Body for BreakerBody<B, R> {
         match &polled {
             Poll::Ready(Some(Ok(frame))) if frame.is_data() => transfer.item(),
             Poll::Ready(Some(Ok(frame))) => transfer.end(this.rules.ended(frame.trailers_ref())),
-            Poll::Ready(Some(Err(error))) => transfer.end(match causes::outcome(error) {
+            Poll::Ready(Some(Err(error))) => transfer.end(match fault::outcome(error) {
                 Outcome::Success => Outcome::Failure,
                 outcome => outcome,
             }),

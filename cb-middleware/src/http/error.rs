@@ -6,7 +6,7 @@ use std::io;
 
 use cb_core::{BreakerError, CallError, Outcome};
 
-use super::causes;
+use super::fault;
 
 /// An error that can say whose fault it is. For a type of your own, ask the error that it wraps:
 ///
@@ -78,11 +78,11 @@ macro_rules! classed_by_causes {
     ($as_cause:expr; $($error:ty),*) => {$(
         impl HttpError for $error {
             fn outcome(&self) -> Outcome {
-                causes::outcome($as_cause(self))
+                fault::outcome($as_cause(self))
             }
 
             fn is_connect(&self) -> bool {
-                causes::is_connect($as_cause(self))
+                fault::is_connect($as_cause(self))
             }
         }
     )*};
@@ -97,6 +97,6 @@ classed_by_causes!(identity; hyper::Error, hyper_util::client::legacy::Error);
 #[cfg(feature = "reqwest")]
 classed_by_causes!(identity; reqwest::Error, reqwest_middleware::Error);
 #[cfg(feature = "reqwest")]
-classed_by_causes!(causes::in_anyhow; anyhow::Error);
+classed_by_causes!(crate::causes::AsCause::as_cause; anyhow::Error);
 #[cfg(feature = "tonic")]
 classed_by_causes!(identity; tonic::transport::Error, tonic::Status);

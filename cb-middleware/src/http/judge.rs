@@ -6,10 +6,10 @@ use http::header::CONTENT_LENGTH;
 use http::{HeaderMap, Response, StatusCode};
 
 use super::body::{BodyRules, BreakerBody};
-use super::{HttpError, HttpResponse, classify};
+use super::classify_head;
 use crate::judge::{Classify, HasBodies, Judge, Progress};
 
-/// For HTTP: results go to [`classify`], and a success is judged when its body ends.
+/// For HTTP: results go to [`classify`](super::classify), and a success is judged when its body ends.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Http;
 
@@ -26,16 +26,16 @@ impl BodyRules for Http {
     }
 }
 
-impl<B, E: HttpError> Judge<Response<B>, E> for Http {
+impl<B, E> Judge<Response<B>, E> for Http {
     type Response = Response<BreakerBody<B>>;
 
     #[inline]
-    fn classify(result: &Result<Response<B>, E>) -> Outcome {
-        classify(result)
+    fn classify(response: &Response<B>) -> Outcome {
+        classify_head(response)
     }
 
-    fn progress(result: &Result<Response<B>, E>) -> Progress {
-        progress(result)
+    fn progress(response: &Response<B>) -> Progress {
+        progress(response.status())
     }
 
     /// `B` need not be a `Body`, so only its size and the head can tell.
@@ -57,15 +57,15 @@ impl<B, E: HttpError> Judge<Response<B>, E> for Http {
 }
 
 #[cfg(feature = "reqwest")]
-impl<E: HttpError> Judge<reqwest::Response, E> for Http {
+impl<E> Judge<reqwest::Response, E> for Http {
     type Response = reqwest::Response;
 
-    fn classify(result: &Result<reqwest::Response, E>) -> Outcome {
-        classify(result)
+    fn classify(response: &reqwest::Response) -> Outcome {
+        classify_head(response)
     }
 
-    fn progress(result: &Result<reqwest::Response, E>) -> Progress {
-        progress(result)
+    fn progress(response: &reqwest::Response) -> Progress {
+        progress(response.status())
     }
 
     fn has_body(response: &reqwest::Response) -> bool {
@@ -93,12 +93,11 @@ impl<E: HttpError> Judge<reqwest::Response, E> for Http {
     }
 }
 
-fn progress(result: &Result<impl HttpResponse, impl HttpError>) -> Progress {
-    match result.as_ref().map(HttpResponse::status) {
-        Ok(StatusCode::CONFLICT) => Progress::Conflict,
+fn progress(status: StatusCode) -> Progress {
+    match status {
+        StatusCode::CONFLICT => Progress::Conflict,
         // A proxy has given up on the server, which may not know.
-        Ok(StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT) => Progress::Unknown,
-        Err(error) if !error.is_connect() => Progress::Unknown,
+        StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT => Progress::Unknown,
         _ => Progress::Over,
     }
 }

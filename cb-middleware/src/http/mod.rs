@@ -11,8 +11,10 @@
 
 #[cfg(any(feature = "reqwest", feature = "tower"))]
 pub(crate) mod body;
-pub(crate) mod causes;
 mod error;
+pub(crate) mod fault;
+#[cfg(any(feature = "reqwest", feature = "tower"))]
+mod host;
 #[cfg(any(feature = "reqwest", feature = "tower"))]
 pub(crate) mod judge;
 mod request;
@@ -22,11 +24,11 @@ pub(crate) mod retry_after;
 pub use body::{BodyError, BreakerBody};
 use cb_core::{BreakerError, Outcome};
 pub use error::HttpError;
+#[cfg(any(feature = "reqwest", feature = "tower"))]
+pub(crate) use host::per_host;
 use http::header::RETRY_AFTER;
 use http::{HeaderMap, StatusCode};
 pub use request::HttpRequest;
-#[cfg(any(feature = "reqwest", feature = "tower"))]
-pub(crate) use request::per_host;
 pub use retry_after::retry_after;
 
 /// Classes the result of an HTTP request. It fits the attribute's `classify`:

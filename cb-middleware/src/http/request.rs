@@ -1,15 +1,8 @@
 //! What is read from a request: its host, and whether it may be sent twice.
 
-use std::fmt::Write;
-
-use arrayvec::ArrayString;
-use cb_core::Breaker;
 use http::HeaderMap;
 
 use crate::rules::Replay;
-
-/// The longest DNS name, a colon and a port.
-const HOST_AND_PORT_BYTES: usize = 253 + 1 + 5;
 
 /// A request that names its server.
 #[diagnostic::on_unimplemented(
@@ -38,21 +31,6 @@ impl HttpRequest for reqwest::Request {
     fn host_and_port(&self) -> (Option<&str>, Option<u16>) {
         (self.url().host_str(), self.url().port_or_known_default())
     }
-}
-
-/// The breaker for `host:port`, in lower case. A request with no host goes through the name's own.
-pub(crate) fn per_host(breaker: &Breaker, request: &impl HttpRequest) -> Breaker {
-    let (host, port) = request.host_and_port();
-    let Some(host) = host else { return breaker.clone() };
-    let mut key = ArrayString::<HOST_AND_PORT_BYTES>::new();
-    let written =
-        key.write_str(host).and_then(|()| port.map_or(Ok(()), |port| write!(key, ":{port}")));
-    if written.is_err() {
-        // No such name can be resolved, so its port makes no difference.
-        return breaker.keyed(host);
-    }
-    key.make_ascii_lowercase();
-    breaker.keyed(&key)
 }
 
 impl<B: Clone> Replay for http::Request<B> {

@@ -23,6 +23,7 @@ use crate::builder::{Builder, Protection};
 use crate::grpc::Grpc;
 #[cfg(feature = "http")]
 pub use crate::http::judge::Http;
+use crate::judge::Errors;
 
 /// Puts a breaker in front of a tower service. Every service it wraps shares that breaker.
 ///
@@ -51,34 +52,37 @@ pub struct BreakerLayer<Request, T, E, P = Plain, const CLONES: bool = true> {
     protocol: PhantomData<fn() -> P>,
 }
 
-impl<Request, T, E> BreakerLayer<Request, T, E> {
-    /// A layer with no options, for which every `Err` is a failure and every `Ok` a success.
+impl<Request, T, E: 'static> BreakerLayer<Request, T, E> {
+    /// A layer with no options for any service, classed as [`Plain`] says.
     #[must_use]
     pub fn new(breaker: Breaker) -> Self {
         Self {
-            protection: Protection::new(breaker, None),
+            protection: Protection::new(breaker, None, Errors::plain()),
             has_backpressure: false,
             protocol: PhantomData,
         }
     }
 
-    /// Starts a layer for any service. Every `Err` is a failure and every `Ok` a success.
+    /// Starts a layer for any service, classed as [`Plain`] says.
     pub fn builder(breaker: Breaker) -> Builder<Tower, Request, T, E> {
-        Builder::new(Tower::new(false), breaker, None)
+        Builder::new(Tower::new(false), breaker, Errors::plain())
     }
 
     /// Starts a layer for an HTTP client or server, classed by [`http::classify`](crate::http::classify).
     /// A success is judged when its body ends, which becomes a [`BreakerBody`](crate::http::BreakerBody).
     #[cfg(feature = "http")]
-    pub fn http(breaker: Breaker) -> Builder<Tower<Http>, Request, T, E> {
-        Builder::new(Tower::new(false), breaker, None)
+    pub fn http(breaker: Breaker) -> Builder<Tower<Http>, Request, T, E>
+    where
+        E: crate::http::HttpError,
+    {
+        Builder::new(Tower::new(false), breaker, Errors::http())
     }
 
     /// Starts a layer for a gRPC channel or server, classed as [`Grpc`] says. A rejection reaches
     /// the caller as `UNAVAILABLE`, and a timeout as `DEADLINE_EXCEEDED`.
     #[cfg(feature = "tonic")]
     pub fn grpc(breaker: Breaker) -> Builder<Tower<Grpc>, Request, T, E> {
-        Builder::new(Tower::new(false), breaker, None)
+        Builder::new(Tower::new(false), breaker, Errors::grpc())
     }
 }
 

@@ -10,7 +10,7 @@ use crate::judge::{Classify, HasBodies, Judge};
 /// How a layer treats an inner service that returns `Result<T, E>`. Only this crate implements it.
 #[diagnostic::on_unimplemented(
     message = "this layer does not fit a service that returns `Result<{T}, {E}>`",
-    note = "`BreakerLayer::http` needs a response of `http` or reqwest, and an error that is `cb_middleware::http::HttpError`",
+    note = "`BreakerLayer::http` needs a response of `http` or reqwest",
     note = "`flatten_errors` needs an error type that is `From<BreakerError>`",
     note = "`error_responses` needs an `http::Response`, and `BreakerLayer::grpc` one whose body is `Default`"
 )]
@@ -31,7 +31,10 @@ pub trait Protocol<T, E> {
     fn report(error: BreakerError) -> Result<Self::Response, Self::Error>;
 }
 
-/// For any service: every `Err` is a failure, and errors are [`CallError`]s.
+/// For any service: an `Err` is a failure, and errors are [`CallError`]s.
+///
+/// A rejection by a breaker or by tower's `LoadShed` is ignored, in a `BoxError`, an `io::Error`, an
+/// error of the libraries that this crate knows, or a `CallError` of one of those.
 #[derive(Clone, Copy, Debug)]
 pub struct Plain;
 
@@ -39,8 +42,8 @@ impl<T, E> Judge<T, E> for Plain {
     type Response = T;
 
     #[inline]
-    fn classify(result: &Result<T, E>) -> Outcome {
-        if result.is_ok() { Outcome::Success } else { Outcome::Failure }
+    fn classify(_: &T) -> Outcome {
+        Outcome::Success
     }
 
     #[inline]

@@ -23,9 +23,13 @@ pub struct BreakerService<S: Service<Request>, Request, P = Plain> {
     protection: Protection<Request, S::Response, S::Error>,
     has_backpressure: bool,
     /// Wakes the task once the circuit would admit a call again.
-    recovery: Option<Pin<Box<dyn Future<Output = ()> + Send + Sync>>>,
+    recovery: Option<Signal>,
+    /// Wakes a task that is waiting for the inner service once the circuit refuses calls.
+    trip: Option<Signal>,
     protocol: PhantomData<fn() -> P>,
 }
+
+type Signal = Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
 
 /// How the inner service stands since its last call. Once asked, it may be holding capacity for us.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +56,7 @@ impl<S: Service<Request>, Request, P> BreakerService<S, Request, P> {
             protection,
             has_backpressure,
             recovery: None,
+            trip: None,
             protocol: PhantomData,
         }
     }
@@ -103,6 +108,20 @@ impl<S: Service<Request>, Request, P> BreakerService<S, Request, P> {
         recovery.as_mut().poll(cx)
     }
 
+    /// Hung calls can keep the inner service from ever waking us.
+    #[cold]
+    fn wake_on_trip(&mut self, cx: &mut Context<'_>) {
+        let breaker = &self.protection.breaker;
+        let trip = self.trip.get_or_insert_with(|| {
+            let breaker = breaker.clone();
+            Box::pin(async move { breaker.unready().await })
+        });
+        if trip.as_mut().poll(cx).is_ready() {
+            self.trip = None;
+            cx.waker().wake_by_ref();
+        }
+    }
+
     /// The first step of a call that has no clone of the service to wait with.
     #[cold]
     fn without_waiting(&mut self, step: Step, attempt: &mut Attempt<'_>) -> Step {
@@ -134,6 +153,7 @@ impl<S: Service<Request>, Request, P: Protocol<S::Response, S::Error>> Service<R
         }
         // With a key, which circuit matters is not known before the request is.
         if self.protection.key.is_none() && self.breaker().retry_after().is_some() {
+            self.trip = None;
             self.release_inner();
             if !self.has_backpressure {
                 // A hung backend often leaves the inner service not ready, which must not hold up a
@@ -146,6 +166,11 @@ impl<S: Service<Request>, Request, P: Protocol<S::Response, S::Error>> Service<R
         self.recovery = None;
         let polled = self.inner.poll_ready(cx);
         self.readiness = if polled.is_ready() { Readiness::Ready } else { Readiness::Pending };
+        if polled.is_ready() {
+            self.trip = None;
+        } else if self.protection.key.is_none() {
+            self.wake_on_trip(cx);
+        }
         polled.map_err(Into::into)
     }
 

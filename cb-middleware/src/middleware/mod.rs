@@ -14,9 +14,10 @@ use reqwest::{Request, Response};
 use reqwest_middleware::{Error, Middleware, Next};
 
 use crate::builder::{Builder, Protection};
+use crate::causes;
 use crate::http::judge::Http;
-use crate::http::{causes, per_host};
-use crate::judge::HasBodies;
+use crate::http::per_host;
+use crate::judge::{Errors, HasBodies};
 use crate::requests::Requests;
 
 /// Puts breakers in front of a reqwest client: by default, one for each host and port.
@@ -42,12 +43,12 @@ impl BreakerMiddleware {
     /// A middleware with no options.
     #[must_use]
     pub fn new(breaker: Breaker) -> Self {
-        Self(Protection::new(breaker, Some(Arc::new(per_host))))
+        Self(Protection::new(breaker, Some(Arc::new(per_host)), Errors::http()))
     }
 
     /// Starts a middleware with options.
     pub fn builder(breaker: Breaker) -> Builder<Reqwest, Request, Response, Error> {
-        Builder::new(Reqwest, breaker, None).per_host()
+        Builder::new(Reqwest, breaker, Errors::http()).per_host()
     }
 }
 

@@ -20,6 +20,7 @@ mod reservations;
 mod retries;
 mod retry_after;
 mod server;
+mod spawning;
 mod support;
 mod timing;
 mod ways;

@@ -14,7 +14,7 @@ use hyper_util::rt::TokioExecutor;
 use tower::{BoxError, Layer, ServiceBuilder, ServiceExt};
 
 use crate::hyper_client::{self, client};
-use crate::support::{BRIEF, Backend, breaker, breaking_body, counts, serve};
+use crate::support::{BRIEF, Backend, Order, breaker, breaking_body, counts, obedient, serve};
 use crate::ways::{Options, WAYS};
 
 fn rejection() -> BreakerError {
@@ -88,6 +88,22 @@ async fn towers_load_shedding_is_ignored() {
 
     assert!(error.is::<tower::load_shed::error::Overloaded>());
     assert_eq!(counts(&backend), [0, 0, 1]);
+}
+
+#[tokio::test]
+async fn layer_for_any_service_ignores_the_refusals_of_the_layers_below_it() {
+    let (outer, refusing) = (breaker(1), breaker(1));
+    refusing.set_mode(Mode::ForcedOpen);
+    let stack = ServiceBuilder::new;
+    let shedding = stack().load_shed().concurrency_limit(0).service(obedient().0);
+    let rejecting = BreakerLayer::new(refusing.clone()).layer(obedient().0);
+    let boxing = stack().buffer(1).layer(BreakerLayer::new(refusing)).service(obedient().0);
+
+    BreakerLayer::new(outer.clone()).layer(shedding).oneshot(Order::Fail).await.unwrap_err();
+    BreakerLayer::new(outer.clone()).layer(rejecting).oneshot(Order::Fail).await.unwrap_err();
+    BreakerLayer::new(outer.clone()).layer(boxing).oneshot(Order::Fail).await.unwrap_err();
+
+    assert_eq!(counts(&outer), [0, 0, 3]);
 }
 
 #[test]

@@ -18,7 +18,7 @@ use crate::support::{COOLDOWN, MILLI, Order, SECOND, breaker, is_ready, obedient
 /// Clones are rejected once and left idle. The probe must get past them.
 async fn check_probe_passes<S>(inner: S)
 where
-    S: Service<Order, Response: Debug, Error: Debug> + Clone,
+    S: Service<Order, Response: Debug, Error: Debug + 'static> + Clone,
 {
     for (is_keyed, is_ready_before_the_trip) in [(false, false), (false, true), (true, false)] {
         let mut builder = BreakerLayer::builder(breaker(1));
@@ -92,6 +92,22 @@ async fn retry_and_queued_call_do_not_wait_for_each_other() {
 
     assert!(retrying.await.unwrap().unwrap_err().into_inner().is_some());
     assert_eq!((calls.get(), started.elapsed()), (3, SECOND));
+}
+
+#[tokio::test(start_paused = true)]
+async fn caller_waiting_for_a_hung_service_is_rejected_when_the_circuit_opens() {
+    let _sandbox = sandbox();
+    let backend = breaker(1);
+    let mut service =
+        BreakerLayer::new(backend.clone()).layer(ConcurrencyLimit::new(obedient().0, 1));
+    let _hung = service.ready().await.unwrap().call(Order::Hang);
+    let waiting = tokio::spawn(service.oneshot(Order::Succeed));
+    sleep(SECOND).await;
+
+    backend.call(|| Err::<(), ()>(())).unwrap_err();
+
+    let error = timeout(MILLI, waiting).await.unwrap().unwrap().unwrap_err();
+    assert_eq!(error.kind(), Some(ErrorKind::Open));
 }
 
 #[tokio::test(start_paused = true)]

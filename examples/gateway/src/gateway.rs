@@ -25,7 +25,7 @@ pub fn router(routes: &[(&str, SocketAddr)]) -> anyhow::Result<Router> {
     for (name, address) in routes {
         let authority: Authority = address.to_string().parse()?;
         let breaker = BreakerLayer::http(backends.keyed(name))
-            .timeout(Duration::from_millis(400))
+            .timeout(Duration::from_secs(1))
             .error_responses()
             .build()?;
         let proxy = ServiceBuilder::new()

@@ -24,7 +24,7 @@ pub struct Load {
 
 impl Load {
     pub fn new(gateway: SocketAddr) -> reqwest::Result<Self> {
-        let client = Client::builder().no_proxy().timeout(Duration::from_secs(2)).build()?;
+        let client = Client::builder().no_proxy().timeout(Duration::from_secs(5)).build()?;
         Ok(Self { client, gateway })
     }
 

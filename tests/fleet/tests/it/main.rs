@@ -10,6 +10,7 @@ mod isolation;
 mod load;
 mod operators;
 mod outages;
+mod overrides;
 mod probes;
 mod self_tuning;
 mod servers;

@@ -22,8 +22,8 @@ pub use inventory::submit;
 pub use kept::{AsIs, KeptAsIs, Nothing, keep, unkeep};
 pub use key::{ByDisplay, ByInteger, ByStr, ByStrRef, Key};
 pub use results::{
-    PassedOn, by_default, count_fallback, ended, ended_in_time, finish, outcome, raise,
-    result_or_raise, typed, unless_failed,
+    PassedOn, by_default, count_fallback, ended, finish, outcome, raise, result, result_or_raise,
+    succeed, typed, unless_failed,
 };
 
 use crate::config::Value;

@@ -52,3 +52,11 @@ pub fn retry_if<E, T: ?Sized, V>(
 pub fn falls_back<E, T: ?Sized, V>(policy: &Policy<E, T>, last: &Ended<V, E>) -> bool {
     policy.fallback_on == FallbackOn::Failure && last.outcome().is_failure()
 }
+
+/// Only checks that the policy has the function's error type, so that a mismatch is one error.
+#[inline]
+pub fn typed<R: super::results::Fallible<V, E>, V, E, T: ?Sized>(
+    policy: &Policy<E, T>,
+) -> &Policy<E, T> {
+    policy
+}

@@ -34,8 +34,15 @@ pub fn ended<R: Fallible<T, E>, T, E>(output: Timed<R>) -> Ended<T, E> {
 }
 
 #[inline]
-pub fn ended_in_time<R: Fallible<T, E>, T, E>(output: R) -> Ended<T, E> {
-    Ended::new(output.into_result())
+pub fn result<R: Fallible<T, E>, T, E>(output: R) -> Result<T, E> {
+    output.into_result()
+}
+
+/// Ends a call whose only attempt gave `value`.
+#[inline]
+pub fn succeed<R: Fallible<T, E>, T, E>(attempt: &mut Attempt<'_>, value: T) -> R {
+    attempt.succeed();
+    R::from_result(Ok(value))
 }
 
 /// `is_failure` as a classifier.
@@ -78,25 +85,34 @@ pub trait PassedOn: Sized {
 
 impl<T, E> PassedOn for Ended<T, E> {}
 
-impl<T> Ended<T, BreakerError> {
+impl<T, E: MayBeRejection> Ended<T, E> {
     #[doc(hidden)]
     #[inline]
     pub fn passed_on(mut self) -> Self {
-        if let Some(Err(error)) = self.get_mut() {
+        if let Some(Err(error)) = self.get_mut()
+            && let Some(error) = error.breaker_error()
+        {
             error.pass_on();
         }
         self
     }
 }
 
-impl<T, E> Ended<T, CallError<E>> {
-    #[doc(hidden)]
+pub trait MayBeRejection {
+    fn breaker_error(&mut self) -> Option<&mut BreakerError>;
+}
+
+impl MayBeRejection for BreakerError {
     #[inline]
-    pub fn passed_on(mut self) -> Self {
-        if let Some(Err(CallError::Breaker(error))) = self.get_mut() {
-            error.pass_on();
-        }
-        self
+    fn breaker_error(&mut self) -> Option<&mut BreakerError> {
+        Some(self)
+    }
+}
+
+impl<E> MayBeRejection for CallError<E> {
+    #[inline]
+    fn breaker_error(&mut self) -> Option<&mut BreakerError> {
+        if let Self::Breaker(error) = self { Some(error) } else { None }
     }
 }
 

@@ -32,18 +32,18 @@ pub(crate) struct Withheld(Ticket, Outcome);
 impl Core {
     /// Ends the attempt that `ticket` admitted with a success.
     #[inline]
-    pub(crate) fn record_success(&self, ticket: Ticket) {
+    pub(crate) fn record_success(&self, ticket: &Ticket) {
         if ticket.weight > 0 || !self.counters.unchecked_success(ticket.period) {
             self.record_success_with_checks(ticket);
         }
     }
 
-    fn record_success_with_checks(&self, ticket: Ticket) {
+    fn record_success_with_checks(&self, ticket: &Ticket) {
         let is_counted = ticket.weight == 0
             && self.status.takes_success(ticket.period, &self.clock)
             && self.counters.success(ticket.period);
         if !is_counted {
-            self.record(ticket, Ending::Finished(Outcome::Success));
+            self.record(*ticket, Ending::Finished(Outcome::Success));
         }
     }
 

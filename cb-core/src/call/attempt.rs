@@ -142,14 +142,21 @@ impl<'a> Attempt<'a> {
 
     #[inline]
     pub(super) fn end(&mut self, verdict: Verdict) {
-        if matches!((verdict.outcome, verdict.timing), (Outcome::Success, Timing::InTime))
-            && !self.is_nested
-            && let Some(ticket) = &self.ticket
-        {
-            self.core.record_success(*ticket);
-            self.release();
-        } else {
-            self.end_with_care(verdict);
+        match (verdict.outcome, verdict.timing) {
+            (Outcome::Success, Timing::InTime) => self.succeed(),
+            _ => self.end_with_care(verdict),
+        }
+    }
+
+    /// [`finish`](Self::finish), for a body that has returned in time with a success.
+    #[inline]
+    pub fn succeed(&mut self) {
+        match &self.ticket {
+            Some(ticket) if !self.is_nested => {
+                self.core.record_success(ticket);
+                self.release();
+            }
+            _ => self.end_with_care(Verdict::in_time(Outcome::Success)),
         }
     }
 
@@ -197,7 +204,7 @@ impl<'a> Attempt<'a> {
         };
         let has_failed = match (self.ticket, ending) {
             (Some(ticket), Ending::Finished(Outcome::Success)) => {
-                self.core.record_success(ticket);
+                self.core.record_success(&ticket);
                 false
             }
             (Some(ticket), _) => self.core.record(ticket, ending),

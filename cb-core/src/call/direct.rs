@@ -3,11 +3,12 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use super::attempt::Attempt;
-use super::ended::Ended;
+use super::attempt::{Attempt, Stage};
+use super::ended::Verdict;
 use super::run::unless_it_panics;
 use super::step::{Step, polled_after_end};
 use crate::breaker::Breaker;
+use crate::circuit::Outcome;
 use crate::error::CallError;
 
 impl Breaker {
@@ -63,8 +64,16 @@ impl Breaker {
 
 #[inline]
 fn finish<T, E>(attempt: &mut Attempt<'_>, result: Result<T, E>) -> Result<T, CallError<E>> {
-    attempt.finish(&Ended::new(result.as_ref()));
-    result.map_err(CallError::Inner)
+    match result {
+        Ok(value) => {
+            attempt.succeed();
+            Ok(value)
+        }
+        Err(error) => {
+            attempt.end(Verdict::in_time(Outcome::Failure));
+            Err(CallError::Inner(error))
+        }
+    }
 }
 
 pin_project_lite::pin_project! {
@@ -74,7 +83,6 @@ pin_project_lite::pin_project! {
         #[pin]
         body: Option<F>,
         attempt: Attempt<'a>,
-        // `None` until the first poll.
         step: Option<Step>,
         end: End,
     }
@@ -113,8 +121,9 @@ where
         };
         unless_it_panics(self, end, |once| {
             let mut this = once.project();
-            let step = this.step.get_or_insert_with(|| this.attempt.first_step());
-            if let Err(rejection) = ready!(step.poll(this.attempt, cx)) {
+            if this.attempt.stage == Stage::Idle
+                && let Err(rejection) = ready!(this.attempt.poll_admission(this.step, cx))
+            {
                 this.body.set(None);
                 return Poll::Ready(Err(CallError::Breaker(rejection)));
             }

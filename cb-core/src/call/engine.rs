@@ -265,7 +265,7 @@ impl Attempt<'_> {
     }
 
     /// Admits a first attempt, rejects it, or has it queue for the time `remaining` to its deadline.
-    fn ask(&mut self, remaining: Duration) -> Step {
+    pub(super) fn ask(&mut self, remaining: Duration) -> Step {
         let outer = nesting::outer(&self.core);
         match admission::decide(&self.core, Self::request(AttemptKind::First, outer)) {
             Ok(admitted) => {

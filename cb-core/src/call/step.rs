@@ -2,6 +2,7 @@
 
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use super::attempt::Attempt;
 use super::wait::Wait;
@@ -48,7 +49,7 @@ impl Step {
     /// As [`block`](Self::block), for a task.
     #[inline]
     pub fn wait<'s, 'a>(self, attempt: &'s mut Attempt<'a>) -> Admit<'s, 'a> {
-        Admit { step: self, attempt }
+        Admit { step: Some(self), attempt }
     }
 
     #[inline]
@@ -72,11 +73,33 @@ impl Step {
     }
 }
 
-/// The future of [`Step::wait`].
+impl<'a> Attempt<'a> {
+    /// Takes the [`first_step`](Self::first_step), and [waits](Step::wait) if that says to.
+    #[inline]
+    pub fn admit(&mut self) -> Admit<'_, 'a> {
+        Admit { step: None, attempt: self }
+    }
+
+    /// `step` is `None` until the first has been taken.
+    #[inline]
+    pub(super) fn poll_admission(
+        &mut self,
+        step: &mut Option<Step>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<(), BreakerError>> {
+        match step {
+            None if self.pass() => Poll::Ready(Ok(())),
+            None => step.insert(self.ask(Duration::MAX)).poll(self, cx),
+            Some(step) => step.poll(self, cx),
+        }
+    }
+}
+
+/// The future of [`Step::wait`] and [`Attempt::admit`].
 #[derive(Debug)]
 #[must_use = "futures do nothing unless polled"]
 pub struct Admit<'s, 'a> {
-    step: Step,
+    step: Option<Step>,
     attempt: &'s mut Attempt<'a>,
 }
 
@@ -86,7 +109,7 @@ impl Future for Admit<'_, '_> {
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let Self { step, attempt } = self.get_mut();
-        step.poll(attempt, cx)
+        attempt.poll_admission(step, cx)
     }
 }
 

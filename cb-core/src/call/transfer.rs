@@ -113,7 +113,7 @@ impl Transfer {
     pub fn end(&mut self, outcome: Outcome) {
         (self.waiting_since, self.is_probe) = (None, false);
         match (self.ticket.take(), outcome) {
-            (Some(ticket), Outcome::Success) => self.core.record_success(ticket),
+            (Some(ticket), Outcome::Success) => self.core.record_success(&ticket),
             (Some(ticket), _) => _ = self.core.record(ticket, Ending::Finished(outcome)),
             (None, _) => {}
         }

@@ -24,15 +24,14 @@ pub struct Steps<'a> {
 impl Steps<'_> {
     /// Declares `__cb_breaker` and any `__cb_policy`, while their expressions can still see the arguments.
     pub fn breaker(&self) -> TokenStream {
-        let span = self.span;
+        let Self { output, span, .. } = *self;
         let (policy, named) = match self.options.value("policy") {
             Some(policy) => {
                 let clone = self.clones_policy.then(
                     || quote_spanned!(span=> let __cb_policy = &__cb::Policy::clone(__cb_policy);),
                 );
-                let at = generated_at(policy.span());
-                let borrow =
-                    quote_spanned!(at=> let __cb_policy: &__cb::Policy<_, _> = &(#policy););
+                let policy = quote_spanned!(generated_at(policy.span())=> &(#policy));
+                let borrow = quote_spanned!(span=> let __cb_policy = __cb::__private::policy::typed::<#output, _, _, _>(#policy););
                 (quote!(#borrow #clone), quote_spanned!(span=> __cb::Policy::breaker(__cb_policy)))
             }
             None => (TokenStream::new(), quote!(__CB_SITE.breaker())),
@@ -49,22 +48,7 @@ impl Steps<'_> {
     /// Returns from the function, or declares `__cb_cause` for the fallback.
     pub fn attempts(&self, body: &TokenStream) -> TokenStream {
         let span = self.span;
-        let attempt = self.attempt();
-        let (setup, step) = match self.call() {
-            Some(call) => (
-                quote_spanned!(span=> let mut __cb_call = #call;),
-                quote_spanned!(span=> __cb::call::Call::next_step(&mut __cb_call)),
-            ),
-            None => (
-                quote_spanned!(span=> let mut __cb_attempt = __cb::call::Attempt::new(&__cb_breaker);),
-                quote_spanned!(span=> __cb::call::Attempt::first_step(#attempt)),
-            ),
-        };
-        let admission = if self.is_async {
-            quote_spanned!(span=> __cb::call::Step::wait(#step, #attempt).await)
-        } else {
-            quote_spanned!(span=> __cb::call::Step::block(#step, #attempt))
-        };
+        let (setup, admission) = (self.setup(), self.admission());
         let cause = self
             .options
             .falls_back_on_failure()
@@ -102,6 +86,31 @@ impl Steps<'_> {
                 };
                 #exit
             };
+        }
+    }
+
+    /// Declares `__cb_call`, or only `__cb_attempt`.
+    fn setup(&self) -> TokenStream {
+        self.call().map_or_else(
+            || quote_spanned!(self.span=> let mut __cb_attempt = __cb::call::Attempt::new(&__cb_breaker);),
+            |call| quote_spanned!(self.span=> let mut __cb_call = #call;),
+        )
+    }
+
+    /// Gets the next attempt admitted, or is the rejection.
+    fn admission(&self) -> TokenStream {
+        let (span, attempt) = (self.span, self.attempt());
+        let step = match self.call() {
+            Some(_) => quote_spanned!(span=> __cb::call::Call::next_step(&mut __cb_call)),
+            None if self.is_async => {
+                return quote_spanned!(span=> __cb::call::Attempt::admit(#attempt).await);
+            }
+            None => quote_spanned!(span=> __cb::call::Attempt::first_step(#attempt)),
+        };
+        if self.is_async {
+            quote_spanned!(span=> __cb::call::Step::wait(#step, #attempt).await)
+        } else {
+            quote_spanned!(span=> __cb::call::Step::block(#step, #attempt))
         }
     }
 
@@ -162,21 +171,29 @@ impl Steps<'_> {
         }
         // Paths and not methods, which a blanket trait in the user's scope could take over.
         let attempt = self.attempt();
-        let (run, ended) = match (self.is_async, self.may_time_out()) {
-            (false, _) => (
-                quote_spanned!(span=> __cb::call::Attempt::run(#attempt, { #body })),
-                "ended_in_time",
-            ),
-            (true, false) => (
-                quote_spanned!(span=> __cb::call::Attempt::watch(#attempt, { #body }).await),
-                "ended_in_time",
-            ),
-            (true, true) => (
-                quote_spanned!(span=> __cb::call::Call::watch(&mut __cb_call, { #body }).await),
-                "ended",
-            ),
+        let run = match (self.is_async, self.may_time_out()) {
+            (false, _) => quote_spanned!(span=> __cb::call::Attempt::run(#attempt, { #body })),
+            (true, false) => {
+                quote_spanned!(span=> __cb::call::Attempt::watch(#attempt, { #body }).await)
+            }
+            (true, true) => {
+                quote_spanned!(span=> __cb::call::Call::watch(&mut __cb_call, { #body }).await)
+            }
         };
-        let ended = Ident::new(ended, span);
+        let result = quote_spanned!(span=> __cb::__private::result::<#output, _, _>(#run));
+        let ended = if self.may_time_out() {
+            quote_spanned!(span=> __cb::__private::ended::<#output, _, _>(#run))
+        } else if self.call().is_some() || options.has("classify") {
+            quote_spanned!(span=> __cb::call::Ended::new(#result))
+        } else {
+            // Nothing is left to decide about a value, so it goes straight back to the caller.
+            quote_spanned! {span=>
+                __cb::call::Ended::new(match #result {
+                    ::core::result::Result::Ok(__cb_value) => return __cb::__private::succeed::<#output, _, _>(#attempt, __cb_value),
+                    __cb_error => __cb_error,
+                })
+            }
+        };
         let rule = match (options.value("is_failure"), options.value("classify")) {
             (Some(rule), _) => Some(quote_spanned!(generated_at(rule.span())=> .failing_if(#rule))),
             (_, Some(rule)) => Some(quote_spanned!(generated_at(rule.span())=> .classify(#rule))),
@@ -186,8 +203,7 @@ impl Steps<'_> {
                 .map(|rule| quote_spanned!(span=> .classify(#rule))),
         };
         quote_spanned! {span=>
-            let __cb_output = #run;
-            let __cb_ended = __cb::__private::#ended::<#output, _, _>(__cb_output) #rule;
+            let __cb_ended = #ended #rule;
             #passed_on
         }
     }

@@ -6,7 +6,9 @@ macro_rules! event {
         #[cfg(feature = "tracing")]
         $crate::contain::contain(|| tracing::$level!(target: "cb_core", $($field = $value,)* $message));
         #[cfg(not(feature = "tracing"))]
-        let _ = || ($(&$value,)* format!($message));
+        let _ = || {
+            let _ = ($(&$value,)* format!($message));
+        };
     }};
 }
 

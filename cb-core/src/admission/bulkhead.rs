@@ -79,6 +79,7 @@ impl Bulkhead {
     }
 
     /// Waits until a place is free, and leaves it free.
+    #[cfg(feature = "tokio")]
     pub(crate) async fn vacancy(&self) {
         while self.taken.load(Relaxed) & !WATCHED >= self.size.load(Relaxed).into() {
             let vacated = self.vacated.listen();

@@ -120,6 +120,7 @@ impl Limits {
     }
 
     /// Waits until the bulkhead has a free place, and leaves it free.
+    #[cfg(feature = "tokio")]
     pub(crate) async fn vacancy(&self) {
         if let Some(bulkhead) = self.bulkhead() {
             bulkhead.vacancy().await;

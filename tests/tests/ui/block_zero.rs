@@ -7,10 +7,6 @@ impl Client {
     pub async fn user(&self) -> Result<u32, String> {
         Ok(1)
     }
-
-    pub async fn team(&self) -> Result<u32, String> {
-        Ok(1)
-    }
 }
 
 fn main() {}

@@ -65,10 +65,19 @@ impl<'a> StandIn<Box<dyn Error + 'a>> for Messages {
     }
 }
 
-/// An inherent method wins over a trait's, which is how `Box<dyn Error>` gets its own stand-in.
-impl<T> Ended<T, Box<dyn Error + '_>> {
+/// An error that is known not to be `Send`.
+pub trait NotSend {
+    type StandIn;
+}
+
+impl NotSend for Box<dyn Error + '_> {
+    type StandIn = Messages;
+}
+
+/// An inherent method wins over a trait's, which is how such an error gets its own stand-in.
+impl<T, E: NotSend> Ended<T, E> {
     #[doc(hidden)]
-    pub fn error_stand_in(&self) -> PhantomData<Messages> {
+    pub fn error_stand_in(&self) -> PhantomData<E::StandIn> {
         PhantomData
     }
 }

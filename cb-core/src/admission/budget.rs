@@ -50,3 +50,12 @@ pub(crate) fn spend(core: &Core) -> bool {
     }
     is_allowed
 }
+
+/// Gives back what [`spend`] took, for an attempt that was then refused.
+pub(crate) fn refund(core: &Core) {
+    if let Some(budget) = core.limits.budget.get() {
+        let mut budget = budget.lock().unwrap_or_else(PoisonError::into_inner);
+        let has_room = budget.reserve + 1.0 <= RESERVE;
+        *(if has_room { &mut budget.reserve } else { &mut budget.earned }) += 1.0;
+    }
+}

@@ -13,7 +13,7 @@ mod rate;
 use std::time::Duration;
 
 pub(crate) use limits::Limits;
-pub(crate) use queue::{may_queue, note_too_short, queue};
+pub(crate) use queue::{may_queue, note_enough, note_too_short, queue};
 
 use crate::breaker::{AttemptKind, CircuitRefusal, Core, CoreRef, Counter, Ticket};
 use crate::circuit::Mode;

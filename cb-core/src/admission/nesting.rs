@@ -7,8 +7,9 @@
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 
-use crate::breaker::Core;
 use crate::breaker::sync::thread_local;
+use crate::breaker::{Core, Ending};
+use crate::circuit::Outcome;
 
 bitflags::bitflags! {
     /// What an attempt and the calls nested in it tell each other.
@@ -24,7 +25,19 @@ bitflags::bitflags! {
     }
 }
 
-/// The address of no breaker.
+impl Nest {
+    /// How an attempt's `ending` counts. If an inner call has failed, it only passes that failure on.
+    pub(crate) fn excuse(self, ending: Ending) -> Ending {
+        match ending {
+            _ if !self.contains(Self::INNER_FAILED) => ending,
+            Ending::Finished(outcome) if outcome.is_failure() => Ending::Finished(Outcome::Ignore),
+            Ending::Dropped { .. } => Ending::Cancelled,
+            _ => ending,
+        }
+    }
+}
+
+/// Stands for a breaker's address while the thread is inside no attempt.
 const OUTSIDE: usize = 0;
 
 thread_local! {

@@ -69,9 +69,10 @@ async fn pass_limits(
     let trip = core.until(|core| core.state() == State::Open);
     timer.within(limits.max_wait().min(remaining), either(wait_for_turn, trip)).await;
 
-    // With less time left than calls take here, the attempt would only waste its place.
+    // With less time left than calls take here, the attempt would only waste its place. One that has
+    // lost hardly any time starts all the same, as it would have with no queue.
     let left = remaining.saturating_sub(core.clock.now().since(joined));
-    let is_worth_starting = || left > time_needed(core);
+    let is_worth_starting = || left > time_needed(core).min(remaining / 10 * 9);
     if let Some((start, place)) = turn.filter(|_| is_worth_starting()) {
         return take_ticket(core, request.kind, start, place);
     }
@@ -90,10 +91,19 @@ pub(super) struct TooShort {
 
 /// A dependency that has slowed down would otherwise never get the time to show what it needs now.
 pub(crate) fn note_too_short(core: &Core, time: Duration) {
-    // To try as short a time again then wastes about a hundredth of a place.
+    // So at most 1% of a place's time goes on attempts that are given too little.
     let forget_at = core.clock.now() + time.saturating_mul(100);
     let too_short = core.limits.too_short.get_or_init(Box::default);
     *too_short.lock().unwrap_or_else(PoisonError::into_inner) = TooShort { time, forget_at };
+}
+
+/// An attempt has succeeded in `time`. If that was thought too short, it no longer is.
+pub(crate) fn note_enough(core: &Core, time: Duration) {
+    let Some(too_short) = core.limits.too_short.get() else { return };
+    let mut too_short = too_short.lock().unwrap_or_else(PoisonError::into_inner);
+    if time < too_short.time {
+        *too_short = TooShort::default();
+    }
 }
 
 /// The least time in which an attempt is likely to finish.

@@ -7,6 +7,8 @@ use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use event_listener::Event;
+
 use super::bulkhead::Bulkhead;
 use crate::breaker::Clock;
 use crate::circuit::Time;
@@ -20,6 +22,8 @@ pub(super) struct RateLimit {
     log: Mutex<Log>,
     /// A bulkhead with one place, for the call whose turn is next. It keeps the others in order.
     queue: Bulkhead,
+    /// Wakes that call if there may be room sooner than it was told.
+    eased: Event,
 }
 
 #[derive(Debug, Default)]
@@ -46,10 +50,12 @@ pub(super) struct Start<'a>(&'a RateLimit, Time);
 
 impl Drop for Start<'_> {
     fn drop(&mut self) {
-        let starts = &mut self.0.log().starts;
-        if let Ok(index) = starts.binary_search(&self.1) {
-            starts.remove(index);
+        let mut log = self.0.log();
+        if let Ok(index) = log.starts.binary_search(&self.1) {
+            log.starts.remove(index);
         }
+        drop(log);
+        self.0.eased.notify(1);
     }
 }
 
@@ -57,7 +63,7 @@ impl Default for RateLimit {
     fn default() -> Self {
         let queue = Bulkhead::default();
         queue.resize(Some(1));
-        Self { log: Mutex::default(), queue }
+        Self { log: Mutex::default(), queue, eased: Event::new() }
     }
 }
 
@@ -68,6 +74,8 @@ impl RateLimit {
         if limit.is_none() {
             log.starts = VecDeque::new();
         }
+        drop(log);
+        self.eased.notify(1);
     }
 
     /// Logs a start, unless that would break the limit or overtake the queue.
@@ -82,9 +90,10 @@ impl RateLimit {
     pub(super) async fn start(&self, clock: &Clock, timer: &Timer) -> Start<'_> {
         let _turn = self.queue.enqueue().await;
         loop {
+            let eased = self.eased.listen();
             match self.log_start(clock) {
                 Ok(start) => return start,
-                Err(wait) => timer.sleep(wait).await,
+                Err(wait) => timer.within(wait, eased).await,
             }
         }
     }

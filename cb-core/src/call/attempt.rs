@@ -7,6 +7,7 @@ use crate::admission::nesting::{self, Nest, Scope};
 use crate::admission::{self, Admitted, Request};
 use crate::breaker::{AttemptKind, Breaker, CoreRef, Counter, Ending, Ticket, Withheld};
 use crate::circuit::{Outcome, Time};
+use crate::config::RetryCounts;
 
 /// One attempt. Once admitted, it holds the circuit's ticket and any bulkhead place until it is
 /// finished or dropped.
@@ -23,6 +24,7 @@ pub struct Attempt<'a> {
     nest: Nest,
     has_place: bool,
     is_nested: bool,
+    /// Whether its call has spent time in our own queue.
     pub(super) has_queued: bool,
     pub(super) time_limit: TimeLimit,
 }
@@ -43,9 +45,10 @@ pub(super) enum Stage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum TimeLimit {
     None,
-    Whole,
-    /// What our own queue has left of the deadline. To run out of that is no fault of the dependency's.
-    Leftover,
+    /// To run out of it is a failure.
+    Fair,
+    /// Our own queue has used part of the deadline, so to run out may be no fault of the dependency's.
+    Shortened,
 }
 
 impl<'a> Attempt<'a> {
@@ -131,7 +134,11 @@ impl<'a> Attempt<'a> {
     /// A probe is never repeated, and nor is an attempt that made an inner call: that could be a write.
     pub(super) fn is_repeatable(&self) -> bool {
         let is_probe = self.ticket.is_some_and(Ticket::is_probe);
-        !self.nest.contains(Nest::INNER_RAN) && (!is_probe || admission::is_in_shadow(&self.core))
+        !self.has_run_inner() && (!is_probe || admission::is_in_shadow(&self.core))
+    }
+
+    pub(super) fn has_run_inner(&self) -> bool {
+        self.nest.contains(Nest::INNER_RAN)
     }
 
     /// Records how the attempt ended, unless that has been done.
@@ -144,7 +151,7 @@ impl<'a> Attempt<'a> {
     pub(super) fn end(&mut self, verdict: Verdict) {
         match (verdict.outcome, verdict.timing) {
             (Outcome::Success, Timing::InTime) => self.succeed(),
-            _ => self.end_with_care(verdict),
+            _ => self.end_otherwise(verdict),
         }
     }
 
@@ -152,15 +159,16 @@ impl<'a> Attempt<'a> {
     #[inline]
     pub fn succeed(&mut self) {
         match &self.ticket {
-            Some(ticket) if !self.is_nested => {
+            Some(ticket) if !self.is_nested && !self.has_queued => {
                 self.core.record_success(ticket);
                 self.release();
             }
-            _ => self.end_with_care(Verdict::in_time(Outcome::Success)),
+            _ => self.end_otherwise(Verdict::in_time(Outcome::Success)),
         }
     }
 
-    fn end_with_care(&mut self, verdict: Verdict) {
+    /// Any ending but a plain success.
+    fn end_otherwise(&mut self, verdict: Verdict) {
         if self.stage != Stage::Idle {
             let ending = self.ending(verdict);
             self.record(ending);
@@ -172,11 +180,15 @@ impl<'a> Attempt<'a> {
             self.core.count(Counter::Timeouts);
         }
         match (timing, self.time_limit) {
-            (Timing::CutShort, TimeLimit::Leftover) => {
+            (Timing::CutShort, TimeLimit::Shortened) => {
                 admission::note_too_short(&self.core, self.waited());
                 self.dropped()
             }
-            (Timing::Late, TimeLimit::Whole) if !outcome.is_failure() => {
+            (Timing::InTime, TimeLimit::Shortened) if outcome == Outcome::Success => {
+                admission::note_enough(&self.core, self.waited());
+                Ending::Finished(outcome)
+            }
+            (Timing::Late, TimeLimit::Fair) if !outcome.is_failure() => {
                 Ending::Finished(Outcome::Failure)
             }
             _ => Ending::Finished(outcome),
@@ -192,22 +204,14 @@ impl<'a> Attempt<'a> {
     }
 
     fn record(&mut self, ending: Ending) {
-        // The failure of an inner call has been counted, and the outer one only passes it on.
-        let ending = match ending {
-            Ending::Finished(outcome)
-                if outcome.is_failure() && self.nest.contains(Nest::INNER_FAILED) =>
-            {
-                Ending::Finished(Outcome::Ignore)
-            }
-            Ending::Dropped { .. } if self.nest.contains(Nest::INNER_FAILED) => Ending::Cancelled,
-            other => other,
-        };
+        let ending = self.nest.excuse(ending);
         let has_failed = match (self.ticket, ending) {
             (Some(ticket), Ending::Finished(Outcome::Success)) => {
                 self.core.record_success(&ticket);
                 false
             }
             (Some(ticket), _) => self.core.record(ticket, ending),
+            // But for `shadow` it would have been rejected, and so would have failed its outer call.
             (None, _) => {
                 self.core.count(Counter::Ignored);
                 true
@@ -219,11 +223,15 @@ impl<'a> Attempt<'a> {
         self.release();
     }
 
-    /// Ends a failed attempt without feeding the circuit.
-    pub(super) fn withhold(&mut self, verdict: Verdict) -> Option<Withheld> {
-        match (self.ticket, self.ending(verdict)) {
+    /// Ends an attempt that is not its call's last. If only calls count, the circuit is not told.
+    pub(super) fn end_before_last(
+        &mut self,
+        verdict: Verdict,
+        counts: RetryCounts,
+    ) -> Option<Withheld> {
+        match (self.ticket, self.nest.excuse(self.ending(verdict))) {
             (Some(ticket), Ending::Finished(outcome))
-                if !self.nest.contains(Nest::INNER_FAILED) =>
+                if outcome.is_failure() && counts == RetryCounts::Calls =>
             {
                 let withheld = self.core.withhold(ticket, outcome);
                 if self.is_nested {
@@ -258,6 +266,12 @@ impl<'a> Attempt<'a> {
         if self.has_place {
             self.core.limits.leave_place();
         }
+    }
+
+    /// Becomes `next`, which has waited for its admission.
+    pub(super) fn continue_as(&mut self, mut next: Self) {
+        next.has_queued |= self.has_queued;
+        *self = next;
     }
 
     /// Ends the attempt for a reason of our own, which is no evidence.

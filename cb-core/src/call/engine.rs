@@ -10,8 +10,8 @@ use super::wait::Wait;
 use crate::admission::nesting::{self, Nest};
 use crate::admission::{self, Refusal, budget};
 use crate::breaker::{AttemptKind, Breaker, CoreRef, Counter};
-use crate::circuit::State;
-use crate::config::{Hedge, Plan, RetryCounts};
+use crate::circuit::{Outcome, State};
+use crate::config::{Hedge, Plan};
 use crate::error::{BreakerError, CallError, ErrorKind};
 use crate::timer::{Instant, LONGEST};
 
@@ -28,6 +28,8 @@ pub struct Call<'a> {
     /// Present once an attempt has failed and another is to follow.
     retry: Option<Box<Retry>>,
     has_hedged: bool,
+    /// Whether the loser of a race has ruled out a retry.
+    is_final: bool,
 }
 
 /// What follows an attempt.
@@ -65,6 +67,7 @@ impl<'a> Call<'a> {
             deadline: None,
             retry: None,
             has_hedged: false,
+            is_final: false,
         }
     }
 
@@ -135,22 +138,16 @@ impl<'a> Call<'a> {
 
     /// The wait before a retry of the attempt in hand, if the plan allows one.
     fn backoff(&self, hint: Option<Duration>) -> Option<Duration> {
-        (self.may_retry() && self.attempt.is_repeatable())
+        (self.may_retry() && self.attempt.is_repeatable() && !self.is_final)
             .then(|| retry::pause(&self.plan, self.retries_made(), hint, self.remaining()))?
     }
 
     fn plan_retry(&mut self, verdict: Verdict, pause: Duration) -> Settled {
-        let withheld = match self.plan.retry_counts {
-            RetryCounts::Attempts => {
-                self.attempt.end(verdict);
-                None
-            }
-            RetryCounts::Calls => self.attempt.withhold(verdict),
-        };
+        let withheld = self.attempt.end_before_last(verdict, self.plan.retry_counts);
         let core = &self.attempt.core;
         let retry = Retry::new(core, self.retries_made() + 1, pause, verdict, withheld);
         // Asked only now, as this very failure may have opened the circuit.
-        if !(retry::is_wanted(core) && budget::spend(core)) {
+        if !(retry::is_allowed(core) && budget::spend(core)) {
             return Settled::Last;
         }
         self.retry = Some(Box::new(retry));
@@ -173,16 +170,22 @@ impl<'a> Call<'a> {
             return None;
         }
         let (mut hedge, outer) = (Attempt::through(core.clone()), nesting::outer(core));
-        hedge.enter(
-            admission::decide(core, Attempt::request(AttemptKind::Retry, outer)).ok()?,
-            outer,
-        );
+        let decision = admission::decide(core, Attempt::request(AttemptKind::Retry, outer));
+        hedge.enter(decision.inspect_err(|_| budget::refund(core)).ok()?, outer);
+        hedge.has_queued = self.attempt.has_queued;
         let (name, key, number) =
             (&*core.family.name, core.key.as_deref(), self.retries_made().saturating_add(2));
         crate::log::info!(name = name, key = key, attempt = number, cause = "slow", "hedging");
         core.count(Counter::Hedges);
         self.has_hedged = true;
         Some(hedge)
+    }
+
+    /// The attempt in hand has failed while the other of its race still runs.
+    pub(super) fn lose(&mut self, verdict: Verdict) {
+        self.is_final = !self.attempt.is_repeatable()
+            || matches!(verdict.outcome, Outcome::NoRetry | Outcome::RetryAfter(_));
+        self.attempt.end_before_last(verdict, self.plan.retry_counts);
     }
 
     /// The time to the deadline, or `Duration::MAX`.

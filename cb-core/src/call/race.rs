@@ -89,7 +89,7 @@ impl<'a, F> Race<'a, F> {
                 hedge.attempt.cancel();
                 return Poll::Ready(ended);
             }
-            call.attempt.finish(&ended);
+            call.lose(ended.verdict);
         }
         if call.plan.hedge.is_none() { Poll::Pending } else { self.poll_hedge(call, source, cx) }
     }
@@ -129,7 +129,9 @@ impl<'a, F> Race<'a, F> {
                         std::mem::swap(&mut call.attempt, hedge.attempt);
                         return Poll::Ready(ended);
                     }
-                    hedge.attempt.finish(&ended);
+                    std::mem::swap(&mut call.attempt, hedge.attempt);
+                    call.lose(ended.verdict);
+                    std::mem::swap(&mut call.attempt, hedge.attempt);
                     Hedging::Over
                 }
             };

@@ -14,7 +14,7 @@ pub(super) struct Retry {
     pub(super) number: u32,
     pause: Duration,
     cause: &'static str,
-    pub(super) withheld: Undisclosed,
+    pub(super) withheld: WithheldFailure,
 }
 
 impl Retry {
@@ -25,7 +25,7 @@ impl Retry {
         verdict: Verdict,
         withheld: Option<Withheld>,
     ) -> Self {
-        let withheld = Undisclosed(withheld.map(|failure| (core.to_owned(), failure)));
+        let withheld = WithheldFailure(withheld.map(|failure| (core.to_owned(), failure)));
         Self { number, pause, cause: verdict.cause(), withheld }
     }
 
@@ -51,15 +51,15 @@ pub(super) struct Backoff {
 /// A failure that `retry_counts = "calls"` keeps from the circuit. Unless a later attempt ends, it is
 /// the call's last, and dropping this tells the circuit.
 #[derive(Debug)]
-pub(super) struct Undisclosed(Option<(CoreRef<'static>, Withheld)>);
+pub(super) struct WithheldFailure(Option<(CoreRef<'static>, Withheld)>);
 
-impl Undisclosed {
+impl WithheldFailure {
     pub(super) fn forget(&mut self) {
         self.0 = None;
     }
 }
 
-impl Drop for Undisclosed {
+impl Drop for WithheldFailure {
     fn drop(&mut self) {
         if let Some((core, failure)) = self.0.take() {
             core.disclose(failure);
@@ -68,7 +68,7 @@ impl Drop for Undisclosed {
 }
 
 /// Whether the circuit lets a failed call try again. Under `shadow` it stops nothing.
-pub(super) fn is_wanted(core: &Core) -> bool {
+pub(super) fn is_allowed(core: &Core) -> bool {
     core.takes_retries() || admission::is_in_shadow(core)
 }
 

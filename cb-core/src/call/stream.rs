@@ -52,6 +52,13 @@ pin_project_lite::pin_project! {
         transfer: Transfer,
         errors: R,
     }
+
+    impl<S, R> PinnedDrop for ProtectedStream<S, R> {
+        fn drop(this: Pin<&mut Self>) {
+            let mut this = this.project();
+            this.transfer.run(|| this.stream.set(None));
+        }
+    }
 }
 
 impl<S, R> ProtectedStream<S, R> {
@@ -67,7 +74,7 @@ impl<S: Stream<Item = Result<T, E>>, R: StreamErrors<S, E>, T, E> Stream for Pro
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let mut this = self.project();
         let Some(stream) = this.stream.as_mut().as_pin_mut() else { return Poll::Ready(None) };
-        let last = match stream.poll_next(cx) {
+        let last = match this.transfer.run(|| stream.poll_next(cx)) {
             Poll::Ready(Some(Ok(item))) => {
                 this.transfer.item();
                 return Poll::Ready(Some(Ok(item)));

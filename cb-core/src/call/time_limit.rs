@@ -75,8 +75,8 @@ impl<F> TimeLimited<F> {
     #[inline]
     pub(super) fn new(limit: Option<(Duration, bool)>, attempt: &mut Attempt<'_>, body: F) -> Self {
         let limit = limit.map(|(length, is_deadline)| {
-            let is_leftover = is_deadline && attempt.has_queued;
-            attempt.time_limit = if is_leftover { TimeLimit::Leftover } else { TimeLimit::Whole };
+            let is_short = is_deadline && attempt.has_queued;
+            attempt.time_limit = if is_short { TimeLimit::Shortened } else { TimeLimit::Fair };
             let clock = attempt.core.clock.clone();
             Limit { length, started: clock.coarse_ceiling(), clock }
         });
@@ -108,9 +108,14 @@ impl<F: Future> Future for TimeLimited<F> {
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
-        match this.body.poll(cx) {
-            Poll::Ready(output) if this.alarm.is_past() => Poll::Ready(Timed::Late(output)),
+        // An answer may have come in time, and waited for a caller who was busy with something else.
+        let is_polled_late = this.alarm.is_past();
+        let polled = this.body.poll(cx);
+        let has_blocked = !is_polled_late && this.alarm.is_past();
+        match polled {
+            Poll::Ready(output) if has_blocked => Poll::Ready(Timed::Late(output)),
             Poll::Ready(output) => Poll::Ready(Timed::InTime(output)),
+            Poll::Pending if has_blocked => Poll::Ready(Timed::CutShort),
             Poll::Pending => this.alarm.poll(cx).map(|()| Timed::CutShort),
         }
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::attempt::Attempt;
 use super::ended::{Ended, Timing};
 use super::engine::Call;
+use crate::admission::nesting::{self, Nest, Scope};
 use crate::breaker::{Breaker, CoreRef, Counter, Ending, Ticket};
 use crate::circuit::{Outcome, Time};
 use crate::error::{BreakerError, ErrorKind};
@@ -31,6 +32,8 @@ pub struct Transfer {
     is_flowing: bool,
     /// The longest wait that has ended in an item.
     longest_gap: Duration,
+    /// Present if the attempt made an inner call, whose stream this one may be passing on.
+    nest: Option<Nest>,
 }
 
 impl Call<'_> {
@@ -65,6 +68,7 @@ impl Transfer {
             waiting_since: None,
             is_flowing: false,
             longest_gap: Duration::ZERO,
+            nest: attempt.has_run_inner().then(Nest::empty),
         }
     }
 
@@ -78,6 +82,13 @@ impl Transfer {
     pub fn after_head(mut self) -> Self {
         self.is_flowing = true;
         self
+    }
+
+    /// Polls or drops the stream, so that an inner stream can say that it has counted a failure.
+    #[inline]
+    pub(super) fn run<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        let _scope = self.nest.as_mut().map(|nest| Scope::enter(&self.core, nest));
+        work()
     }
 
     /// The stream has yielded a good item.
@@ -114,8 +125,15 @@ impl Transfer {
         (self.waiting_since, self.is_probe) = (None, false);
         match (self.ticket.take(), outcome) {
             (Some(ticket), Outcome::Success) => self.core.record_success(&ticket),
-            (Some(ticket), _) => _ = self.core.record(ticket, Ending::Finished(outcome)),
+            (Some(ticket), _) => self.record(ticket, Ending::Finished(outcome)),
             (None, _) => {}
+        }
+    }
+
+    fn record(&self, ticket: Ticket, ending: Ending) {
+        let nest = self.nest.unwrap_or_default();
+        if self.core.record(ticket, nest.excuse(ending)) || nest.contains(Nest::INNER_FAILED) {
+            nesting::tell_outer(&self.core, Nest::INNER_FAILED);
         }
     }
 
@@ -137,8 +155,8 @@ impl Transfer {
     }
 }
 
-/// A stream is flowing unless its next item is later than its `idle_timeout`, or with none than both
-/// this time and a few of its own longest gaps.
+/// With no `idle_timeout`, a stream is flowing while it has waited less than this time, or less than
+/// this many of its longest gaps.
 const FLOWING_WITHIN: Duration = Duration::from_millis(900);
 const FLOWING_WITHIN_GAPS: u32 = 3;
 
@@ -150,7 +168,6 @@ impl Drop for Transfer {
         if self.is_flowing && waited < self.idle_timeout.unwrap_or(usual) {
             return self.end(Outcome::Success);
         }
-        self.core
-            .record(ticket, Ending::Dropped { waited, has_timeout: self.idle_timeout.is_some() });
+        self.record(ticket, Ending::Dropped { waited, has_timeout: self.idle_timeout.is_some() });
     }
 }

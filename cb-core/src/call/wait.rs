@@ -43,8 +43,8 @@ impl Wait {
 
     pub(super) fn block(self, attempt: &mut Attempt<'_>) -> Result<(), BreakerError> {
         let Waiter { core, reason, remaining, .. } = *self.0;
-        *attempt = Timer::block_on(async |timer| wait(core, reason, remaining, timer).await)?;
-        Ok(())
+        Timer::block_on(async |timer| wait(core, reason, remaining, timer).await)
+            .map(|admitted| attempt.continue_as(admitted))
     }
 
     pub(super) fn skip(self, attempt: &mut Attempt<'_>) -> Result<(), BreakerError> {
@@ -62,7 +62,7 @@ impl Wait {
         let Waiter { core, reason, remaining, future } = &mut *self.0;
         let future =
             future.get_or_insert_with(|| Box::pin(wait(core.clone(), *reason, *remaining, &TASK)));
-        future.as_mut().poll(cx).map_ok(|admitted| *attempt = admitted)
+        future.as_mut().poll(cx).map_ok(|admitted| attempt.continue_as(admitted))
     }
 }
 
@@ -84,7 +84,7 @@ async fn wait(
         Reason::Refused(refusal) => Err(refusal),
         Reason::Backoff(Backoff { pause, .. }) => {
             if !pause.is_zero() {
-                timer.within(pause, core.until(|core| !retry::is_wanted(core))).await;
+                timer.within(pause, core.until(|core| !retry::is_allowed(core))).await;
             }
             remaining = remaining.saturating_sub(pause);
             admission::decide(&core, request)

@@ -31,7 +31,11 @@ impl Steps<'_> {
                     || quote_spanned!(span=> let __cb_policy = &__cb::Policy::clone(__cb_policy);),
                 );
                 let policy = quote_spanned!(generated_at(policy.span())=> &(#policy));
-                let borrow = quote_spanned!(span=> let __cb_policy = __cb::__private::policy::typed::<#output, _, _, _>(#policy););
+                let typed = quote_spanned!(generated_at(policy.span())=> __cb_policy);
+                let borrow = quote_spanned! {span=>
+                    let __cb_policy = #policy;
+                    let __cb_policy = __cb::__private::policy::typed::<#output, _, _, _>(#typed);
+                };
                 (quote!(#borrow #clone), quote_spanned!(span=> __cb::Policy::breaker(__cb_policy)))
             }
             None => (TokenStream::new(), quote!(__CB_SITE.breaker())),

@@ -9,6 +9,7 @@ mod fleet_rules;
 mod huge_durations;
 mod key_floods;
 mod last_retry;
+mod late_answers;
 mod late_results;
 mod listeners;
 mod nesting;

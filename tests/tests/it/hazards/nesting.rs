@@ -2,7 +2,8 @@
 
 use cb_core::{Breaker, Outcome, State, circuit_breaker};
 use cb_tests::{Answer, Error, Script, breaker, millis, now, paused, play, secs, totals};
-use tokio::time::{advance, sleep};
+use futures::{Stream, TryStreamExt, stream};
+use tokio::time::{advance, sleep, timeout};
 
 #[circuit_breaker(name = "nesting.probe")]
 fn countdown(depth: u8) -> Result<(), Error> {
@@ -156,4 +157,35 @@ fn an_inner_rejection_is_no_evidence_against_the_dependency() {
         Breaker::builder("nesting").threshold(1).rate_limit(1, secs(3600)).build().unwrap();
     breaker.call(|| breaker.call(|| Ok::<_, ()>(()))).unwrap_err();
     assert_eq!((breaker.state(), totals(&breaker)), (State::Closed, [0, 0, 1, 0, 1]));
+}
+
+#[test]
+fn an_inner_streams_failure_counts_once() {
+    #[circuit_breaker(name = "nesting.streams", threshold = 9)]
+    fn inner(hangs: bool) -> Result<impl Stream<Item = Result<(), Error>>, Error> {
+        Ok(stream::once(async move {
+            sleep(if hangs { secs(3600) } else { millis(1) }).await;
+            Err(Error::Down)
+        }))
+    }
+
+    #[circuit_breaker(name = "nesting.streams")]
+    fn passes_on(hangs: bool) -> Result<impl Stream<Item = Result<(), Error>>, Error> {
+        inner(hangs)
+    }
+
+    #[circuit_breaker(name = "nesting.streams")]
+    async fn reads(hangs: bool) -> Result<Vec<()>, Error> {
+        inner(hangs)?.try_collect().await
+    }
+
+    for hangs in [false, true] {
+        paused(async {
+            let passed_on = passes_on(hangs).unwrap().try_collect::<Vec<_>>();
+            assert!(!matches!(timeout(secs(60), passed_on).await, Ok(Ok(_))));
+            assert!(!matches!(timeout(secs(60), reads(hangs)).await, Ok(Ok(_))));
+            let seen = breaker("nesting.streams").snapshot();
+            assert_eq!((seen.calls, seen.failures), (4, 2), "hangs: {hangs}");
+        });
+    }
 }

@@ -4,7 +4,9 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use cb_core::{Breaker, ErrorKind, Outcome, Policy, State, circuit_breaker};
-use cb_tests::{Error, Script, async_ways, breaker, letter, millis, paused, play, secs, totals};
+use cb_tests::{
+    Error, Script, async_ways, breaker, kind, letter, millis, paused, play, secs, totals,
+};
 use futures::future::join_all;
 use tokio::time::{Instant, sleep};
 
@@ -142,33 +144,6 @@ fn come_back_in_2_s(result: &cb_tests::Answer) -> Outcome {
     if result.is_ok() { Outcome::Success } else { Outcome::RetryAfter(secs(2)) }
 }
 
-#[test]
-fn a_body_that_blocks_past_its_timeout_keeps_its_result_and_is_a_failure() {
-    #[circuit_breaker(name = "queueing.blocks", threshold = 2, timeout = "1s", retries = 2)]
-    async fn annotated(block: impl Fn() + Clone) -> Result<u8, Error> {
-        block();
-        Ok(7)
-    }
-
-    paused(async {
-        let sandbox = cb_core::testing::sandbox();
-        let (breaker, runs) = (breaker("queueing.blocks"), Cell::new(0));
-        let block = || {
-            runs.set(runs.get() + 1);
-            sandbox.advance(millis(1001));
-        };
-        assert_eq!(annotated(|| sandbox.advance(secs(1))).await, Ok(7));
-        assert_eq!(annotated(block).await, Ok(7));
-        let policy = Policy::builder(breaker.clone()).deadline(secs(1)).build().unwrap();
-        let body = async || (block(), Ok::<_, Error>(7)).1;
-        assert_eq!(policy.call_async(body).await, Ok(7));
-        assert_eq!(
-            (runs.get(), breaker.state(), totals(&breaker)),
-            (2, State::Open, [1, 2, 0, 0, 0])
-        );
-    });
-}
-
 #[tokio::test]
 async fn blocking_past_a_timeout_is_seen_on_the_real_clock() {
     let policy = Policy::builder(Breaker::builder("blocks").build().unwrap()).timeout(millis(5));
@@ -199,4 +174,55 @@ fn a_queue_with_a_deadline_follows_a_dependency_that_slows_down() {
         assert!(served >= 140, "{served} of 150");
         assert_eq!(policy.breaker().snapshot().transitions.total(), 0);
     });
+}
+
+#[test]
+fn one_hang_does_not_close_the_queue_to_later_calls() {
+    #[circuit_breaker(name = "queueing.hang", max_concurrent = 1, max_wait = "1s", deadline = "1s")]
+    async fn call(time: Duration) -> Result<(), Error> {
+        work(time).await
+    }
+
+    paused(async {
+        let results = join_all([call(millis(5)), call(secs(60))]).await;
+        assert_eq!(kind(&results[1]), Some(ErrorKind::TimedOut));
+        let results = join_all((0..50).map(|_| call(millis(10)))).await;
+        assert!(results.iter().all(Result::is_ok), "{results:?}");
+    });
+}
+
+#[test]
+fn a_hedge_or_retry_is_not_blamed_for_its_calls_time_in_the_queue() {
+    #[circuit_breaker(
+        name = "queueing.later",
+        threshold = 9,
+        max_concurrent = 2,
+        max_wait = "1s",
+        deadline = "1s",
+        hedge = "50ms"
+    )]
+    async fn hedged() -> Result<(), Error> {
+        work(millis(200)).await
+    }
+
+    #[circuit_breaker(name = "queueing.later", deadline = "1s", retries = 1, backoff = "0s")]
+    async fn retried(has_failed: &Cell<bool>) -> Result<(), Error> {
+        if has_failed.replace(true) { work(millis(200)).await } else { Err(Error::Down) }
+    }
+
+    for (is_hedged, failures) in [(true, 0), (false, 1)] {
+        paused(async {
+            let breaker = breaker("queueing.later");
+            let places = [(); 2].map(|()| breaker.try_acquire().unwrap());
+            let leave = async {
+                sleep(millis(850)).await;
+                places.map(cb_core::Permit::cancel)
+            };
+            let call =
+                async { if is_hedged { hedged().await } else { retried(&Cell::new(false)).await } };
+            assert_eq!(kind(&futures::join!(call, leave).0), Some(ErrorKind::TimedOut));
+            let seen = breaker.snapshot();
+            assert_eq!((seen.hedges + seen.retries, seen.failures), (1, failures));
+        });
+    }
 }

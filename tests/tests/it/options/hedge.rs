@@ -1,7 +1,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
-use cb_core::{Breaker, Hedge, Policy, State, circuit_breaker};
+use cb_core::{Breaker, Hedge, Outcome, Policy, State, circuit_breaker};
 use cb_tests::{
     Error, Script, async_ways, breaker, logged, millis, paused, secs, send, snapshot, totals,
 };
@@ -172,4 +172,62 @@ fn each_attempt_gets_its_own_copy_of_the_arguments() {
         paused(async { (send(push(vec![0])).await, snapshot("hedge.copies").hedges) }),
         (Ok(vec![0, 1]), 0)
     );
+}
+
+#[test]
+fn a_loser_that_must_not_be_repeated_rules_out_a_retry() {
+    #[circuit_breaker(name = "hedge.loser", threshold = 99)]
+    fn write() -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn classify(result: &Result<(), Error>) -> Outcome {
+        if *result == Err(Error::Declined) { Outcome::NoRetry } else { Outcome::Failure }
+    }
+
+    /// Attempt `loser` fails first, as `how` says, and the other a second later.
+    #[circuit_breaker(name = "hedge.loser", hedge = "10ms", retries = 1, retry_counts = "calls", classify = classify)]
+    async fn call(attempts: &Cell<u32>, loser: u32, how: char) -> Result<(), Error> {
+        let is_loser = attempts.replace(attempts.get() + 1) == loser;
+        sleep(if is_loser { millis(50) } else { secs(1) }).await;
+        match how {
+            'W' if is_loser => write().and(Err(Error::Down)),
+            'N' if is_loser => Err(Error::Declined),
+            _ => Err(Error::Down),
+        }
+    }
+
+    for (loser, (how, expected)) in [0, 1]
+        .into_iter()
+        .flat_map(|loser| [('F', 3), ('W', 2), ('N', 2)].map(|case| (loser, case)))
+    {
+        paused(async {
+            let attempts = Cell::new(0);
+            assert_eq!(call(&attempts, loser, how).await, Err(Error::Down));
+            let streak = snapshot("hedge.loser").consecutive_failures;
+            assert_eq!((attempts.get(), streak), (expected, 1), "{how} in attempt {loser}");
+        });
+    }
+}
+
+#[test]
+fn a_hedge_that_is_refused_spends_no_budget() {
+    #[circuit_breaker(
+        name = "hedge.refused",
+        max_concurrent = 1,
+        hedge = "1ms",
+        retry_budget = "1%"
+    )]
+    async fn call() -> Result<(), Error> {
+        sleep(millis(3)).await;
+        Ok(())
+    }
+
+    paused(async {
+        for _ in 0..1500 {
+            call().await.unwrap();
+        }
+        let seen = snapshot("hedge.refused");
+        assert_eq!((seen.hedges, seen.retries_denied), (0, 0));
+    });
 }

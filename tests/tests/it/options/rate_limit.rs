@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use cb_core::testing::sandbox;
-use cb_core::{Breaker, ErrorKind, Mode, Policy, State, circuit_breaker};
+use cb_core::{Breaker, ErrorKind, Mode, Overrides, Policy, State, circuit_breaker, registry};
 use cb_tests::{Error, Script, breaker, millis, paused, play, secs, snapshot, totals};
 use futures::future::join_all;
 use tokio::time::{Instant, advance, sleep};
@@ -180,5 +180,24 @@ fn ready_waits_for_room() {
         breaker.ready().await;
         assert_eq!(started.elapsed(), secs(4));
         play(&breaker, "S");
+    });
+}
+
+#[test]
+fn raising_the_limit_wakes_its_queue() {
+    #[circuit_breaker(name = "quota", rate_limit = "1/m", max_wait = "2m")]
+    async fn call() -> Result<(), Error> {
+        Ok(())
+    }
+
+    paused(async {
+        let started = Instant::now();
+        let raise = async {
+            sleep(secs(2)).await;
+            let overrides = Overrides::from_vars("CB", [("CB_QUOTA_RATE_LIMIT", "100/s")]);
+            registry().apply(overrides.unwrap()).unwrap();
+        };
+        let (results, ()) = futures::join!(join_all([call(), call(), call()]), raise);
+        assert_eq!((results, started.elapsed()), (vec![Ok(()), Ok(()), Ok(())], secs(2)));
     });
 }

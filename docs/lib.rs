@@ -5,8 +5,8 @@
 #[doc = include_str!("../README.md")]
 struct Readme;
 
-#[doc = include_str!("choosing-settings.md")]
-struct ChoosingSettings;
+#[doc = include_str!("stating-numbers.md")]
+struct StatingNumbers;
 
 #[doc = include_str!("dashboard.md")]
 struct Dashboard;

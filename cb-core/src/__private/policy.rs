@@ -1,5 +1,6 @@
 //! What a function with `policy = ..` asks of its policy.
 
+use super::results::Fallible;
 use crate::breaker::Breaker;
 use crate::call::{Call, Ended};
 use crate::circuit::Outcome;
@@ -55,8 +56,7 @@ pub fn falls_back<E, T: ?Sized, V>(policy: &Policy<E, T>, last: &Ended<V, E>) ->
 
 /// Only checks that the policy has the function's error type, so that a mismatch is one error.
 #[inline]
-pub fn typed<R: super::results::Fallible<V, E>, V, E, T: ?Sized>(
-    policy: &Policy<E, T>,
-) -> &Policy<E, T> {
+#[must_use]
+pub fn typed<R: Fallible<V, E>, V, E, T: ?Sized>(policy: &Policy<E, T>) -> &Policy<E, T> {
     policy
 }

@@ -194,7 +194,7 @@ fn raising_the_limit_wakes_its_queue() {
         let started = Instant::now();
         let raise = async {
             sleep(secs(2)).await;
-            let overrides = Overrides::from_vars("CB", [("CB_QUOTA_RATE_LIMIT", "100/s")]);
+            let overrides = Overrides::from_vars("CB_", [("CB_QUOTA_RATE_LIMIT", "100/s")]);
             registry().apply(overrides.unwrap()).unwrap();
         };
         let (results, ()) = futures::join!(join_all([call(), call(), call()]), raise);

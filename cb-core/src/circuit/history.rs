@@ -40,6 +40,7 @@ pub(crate) enum Cause {
     Streak { failures: u64 },
     Rate { calls: u64, failures: u64 },
     Majority { calls: u64, failures: u64, usual_share: Option<f64> },
+    Strain { share: f64 },
     Slowdown { running: u64, waited: Duration, usual: Duration },
 }
 
@@ -52,6 +53,7 @@ impl Cause {
                 Reason::ConsecutiveFailures
             }
             Self::Majority { .. } => Reason::MostCallsFailed,
+            Self::Strain { .. } => Reason::Overload,
             Self::Slowdown { .. } => Reason::Slowdown,
         }
     }
@@ -61,7 +63,7 @@ impl Cause {
             Self::Streak { failures }
             | Self::Rate { failures, .. }
             | Self::Majority { failures, .. } => failures,
-            Self::Slowdown { .. } => 0,
+            Self::Strain { .. } | Self::Slowdown { .. } => 0,
         }
     }
 }
@@ -80,9 +82,19 @@ impl fmt::Display for Cause {
                 } else {
                     write!(f, "{failures} of {calls} calls failed")?;
                 }
-                usual_share
-                    .map_or(Ok(()), |share| write!(f, ", where {:.1}% usually do", share * 100.0))
+                match usual_share.map(|share| share * 100.0) {
+                    Some(percent) if percent >= 0.05 => {
+                        write!(f, ", where {percent:.1}% usually do")
+                    }
+                    Some(_) => write!(f, ", where hardly any usually do"),
+                    None => Ok(()),
+                }
             }
+            Self::Strain { share } => write!(
+                f,
+                "{:.0}% of calls kept failing, which sending less may cure",
+                share * 100.0
+            ),
             Self::Slowdown { running, waited, usual } => write!(
                 f,
                 "{running} calls were in flight and waiting up to {waited:.1?}, where {usual:.1?} is usual"

@@ -206,13 +206,14 @@ impl Circuit {
         }
         match &mut self.phase {
             Phase::Slowed(slowdown) => {
-                if let Some(cause) = slowdown.refused(self.judge.in_flight.count(), now) {
+                let is_queue = |overdue| self.symptoms.are_slowing_to(overdue, &self.usual);
+                if let Some(cause) = slowdown.refused(self.judge.in_flight.count(), is_queue, now) {
                     self.note_change(State::Closed, cause.reason(), Some(cause), now);
                 }
             }
             Phase::Throttled { .. } => {
                 if let Some(throttle) = self.throttle_mut() {
-                    throttle.refused(now);
+                    throttle.refused(calls, now);
                 }
             }
             _ => {}
@@ -224,18 +225,26 @@ impl Circuit {
 impl Circuit {
     #[inline]
     pub(crate) fn record(&mut self, call: Ticket, outcome: Outcome, now: &impl Now) {
-        if let Some(took) = call.age(now) {
+        let took = call.age(now);
+        if let Some(took) = took {
             self.learn(call, outcome, took, now.get());
         }
         if call.period != self.period {
             if let Some(throttle) = self.throttle_mut() {
-                throttle.count(outcome);
+                throttle.count(outcome, call.started, now.get());
             }
             return;
         }
-        self.judge.end(call, outcome);
+        let is_given_up = outcome == Outcome::Ignore;
+        self.judge.end(
+            call,
+            outcome,
+            is_given_up && took.is_some_and(|took| self.symptoms.outlives_failures(took)),
+        );
         match self.phase {
-            Phase::Closed | Phase::Ramping(_) | Phase::Slowed(_) => self.weigh(outcome, now),
+            Phase::Closed | Phase::Ramping(_) | Phase::Slowed(_) => {
+                self.weigh(outcome, call.is_retry, now)
+            }
             Phase::Probing(_) => self.end_probe(call, outcome, now.get()),
             Phase::Throttled { .. } => self.end_throttled(call, outcome, now.get()),
             Phase::Open { .. } => {}
@@ -247,9 +256,11 @@ impl Circuit {
             self.symptoms.failed(took, now);
         } else if outcome == Outcome::Success {
             self.symptoms.answered(call.number, took);
-            if !self.throttle().is_some_and(Throttle::is_queueing) {
-                self.usual.add_answer(took, call.weight, now);
-            }
+            // A queue that is filling must not be taken for usual before it is noticed.
+            let is_suspect = self.judge.in_flight.is_piling_up
+                || self.throttle().is_some_and(Throttle::is_queueing);
+            let weight = f64::from(call.weight) * if is_suspect { 0.02 } else { 1.0 };
+            self.usual.add_answer(took, weight, now);
             if let Phase::Slowed(slowdown) = &mut self.phase {
                 slowdown.answered(took, self.judge.in_flight.count(), now);
             }
@@ -258,11 +269,39 @@ impl Circuit {
 
     /// Has the trip rules weigh one more outcome of a closed circuit.
     #[inline]
-    fn weigh(&mut self, outcome: Outcome, now: &impl Now) {
-        if let Some((cause, _)) = self.judge.weigh(outcome, &self.settings, &self.usual)
-            && self.mode == Mode::Auto
-        {
+    fn weigh(&mut self, outcome: Outcome, is_retry: bool, now: &impl Now) {
+        let stated = self.judge.stated_verdict(outcome, is_retry, &self.settings, || {
+            self.symptoms.fail_at_once(&self.usual)
+        });
+        if self.mode != Mode::Auto {
+            return;
+        }
+        if let Some(cause) = stated {
             self.trip(cause.reason(), Some(cause), outcome, now.get());
+        } else if self.settings.auto_opening && outcome.is_failure() && !is_retry {
+            self.weigh_failure(outcome, now.get());
+        }
+    }
+
+    fn weigh_failure(&mut self, outcome: Outcome, now: Time) {
+        let is_relapse = self.outage.as_ref().is_some_and(|outage| outage.may_relapse(now));
+        if let Some(cause) = self.judge.own_verdict(&self.usual, is_relapse) {
+            if !self.throttle_mut().is_some_and(|throttle| throttle.averts_trip(now)) {
+                self.trip(cause.reason(), Some(cause), outcome, now);
+            }
+        } else if matches!(self.phase, Phase::Closed)
+            && self.settings.auto_recovery
+            && self.symptoms.fail_at_once(&self.usual)
+            && let Some(share) = self.judge.strain()
+        {
+            let cause = Cause::Strain { share };
+            self.note_trip(Some(cause), now);
+            if let Some(outage) = &mut self.outage {
+                outage.try_holding(share, &self.symptoms, &self.usual, now);
+            }
+            self.judge.majority.restart(true);
+            let phase = Phase::Throttled { first: self.judge.majority.next(), confirm_by: None };
+            self.enter(phase, cause.reason(), Some(cause), now);
         }
     }
 
@@ -298,11 +337,7 @@ impl Circuit {
         }
         let took = call.age(&now).unwrap_or_default();
         outage.end_throttled(outcome, took, self.judge.in_flight.count(), now);
-        if let Some((cause, excess)) = self.judge.weigh(outcome, &self.settings, &self.usual)
-            && !outage.throttle.as_mut().is_some_and(|it| it.tolerates(excess, now))
-        {
-            self.trip(cause.reason(), None, outcome, now);
-        }
+        self.weigh(outcome, call.is_retry, &now);
     }
 
     /// Takes the untimed calls that have started in this period, and those that have succeeded.
@@ -312,7 +347,7 @@ impl Circuit {
         let period = self.period;
         while successes > 0 && self.period == period && self.success_may_trip() {
             self.judge.end_untimed(1);
-            self.weigh(Outcome::Success, now);
+            self.weigh(Outcome::Success, false, now);
             successes -= 1;
         }
         if successes > 0 && self.period == period {
@@ -339,6 +374,7 @@ impl Circuit {
     #[cold]
     fn trip(&mut self, reason: Reason, cause: Option<Cause>, outcome: Outcome, now: Time) {
         let settings = Arc::clone(&self.settings);
+        let cause = cause.filter(|_| !matches!(self.phase, Phase::Throttled { .. }));
         let outage = self.note_trip(cause, now);
         let wait = match cause {
             _ if !settings.auto_recovery => outage.stated.wait(&settings),
@@ -366,7 +402,7 @@ impl Circuit {
                     was_ramping,
                     self.seed ^ now.0,
                 );
-                let counts = (self.judge.in_flight.started, cause.map_or(0, Cause::failures));
+                let counts = (self.judge.in_flight.started, cause);
                 Box::new(Outage::new(
                     last.as_deref(),
                     stated,
@@ -387,7 +423,7 @@ impl Circuit {
         if let Some(outage) = self.outage.as_deref_mut().filter(|_| self.settings.auto_recovery) {
             outage.prepare_return(&self.symptoms, usual, self.judge.in_flight.count(), now);
             if outage.throttle.is_some() || confirm_by.is_some() {
-                self.judge.forget(&self.settings, &now);
+                self.judge.forget(&self.settings, true, &now);
                 self.admitted = self.admitted.max(0.5);
                 let phase = Phase::Throttled { first: self.judge.majority.next(), confirm_by };
                 return self.enter(phase, reason, None, now);
@@ -402,7 +438,7 @@ impl Circuit {
     }
 
     fn close(&mut self, ramp: Option<Ramp>, reason: Reason, now: Time) {
-        self.judge.forget(&self.settings, &now);
+        self.judge.forget(&self.settings, false, &now);
         self.enter(
             ramp.map_or(Phase::Closed, |ramp| Phase::Ramping(ramp.into())),
             reason,

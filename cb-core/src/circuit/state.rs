@@ -65,6 +65,8 @@ pub enum Reason {
     FailureRate,
     /// More calls failed than succeeded, by more than chance explains.
     MostCallsFailed,
+    /// Many calls kept failing at once, as they do under a quota.
+    Overload,
     /// Calls were piling up behind a dependency that had become far slower.
     Slowdown,
     /// The dependency takes all of its traffic again.
@@ -91,6 +93,7 @@ impl Reason {
             Self::ConsecutiveFailures => "consecutive_failures",
             Self::FailureRate => "failure_rate",
             Self::MostCallsFailed => "most_calls_failed",
+            Self::Overload => "overload",
             Self::Slowdown => "slowdown",
             Self::Recovered => "recovered",
             Self::CooldownElapsed => "cooldown_elapsed",

@@ -12,7 +12,7 @@ const LEAST_MEMORY: f64 = 16.0;
 const RATE_MEMORY: f64 = 32.0;
 
 /// A call is overdue after this many usual times.
-const OVERDUE: f64 = 5.0;
+const OVERDUE: f64 = 4.0;
 
 /// Fewer answers than this may all be of one kind.
 const ENOUGH_ANSWERS: f64 = 5.0;
@@ -21,8 +21,9 @@ const ENOUGH_ANSWERS: f64 = 5.0;
 #[derive(Debug, Default)]
 pub(super) struct Usual {
     mean: f64,
-    /// How many answers the mean rests on.
+    /// How many answers the mean rests on, and how many there have been.
     answers: f64,
+    all_answers: f32,
     last_answer: Time,
     high: Percentile95,
     /// The mean time from one call's start to the next's.
@@ -51,12 +52,14 @@ impl Usual {
     }
 
     /// Learns from a success, which stands for `weight` calls.
-    pub(super) fn add_answer(&mut self, took: Duration, weight: u16, now: Time) {
-        let (took, weight) = (took.as_secs_f64(), f64::from(weight));
+    #[expect(clippy::cast_possible_truncation, reason = "a rough figure")]
+    pub(super) fn add_answer(&mut self, took: Duration, weight: f64, now: Time) {
+        let took = took.as_secs_f64();
         let kept = MEMORY / (MEMORY + now.since(self.last_answer).as_secs_f64());
         self.answers = (self.answers * kept).max(self.answers.min(LEAST_MEMORY)) + weight;
         self.mean += (took - self.mean) * weight / self.answers;
         self.last_answer = now;
+        self.all_answers += weight as f32;
         self.high.add(took);
     }
 
@@ -79,7 +82,7 @@ impl Usual {
 
     /// Whether the latency rests on enough answers to hold it against so many `calls`.
     pub(super) fn outweighs(&self, calls: u64) -> bool {
-        self.answers >= ENOUGH_ANSWERS.max(real(calls))
+        f64::from(self.all_answers) >= ENOUGH_ANSWERS.max(real(calls))
     }
 
     /// The wait past which calls as a whole are far slower than usual.

@@ -193,7 +193,8 @@ impl Circuit {
         has_timeout: bool,
         now: Time,
     ) -> u32 {
-        let has_hung = Drops::has_hung(&self.usual, waited, has_timeout);
+        let is_queue = self.symptoms.are_slowing_to(waited, &self.usual);
+        let has_hung = Drops::has_hung(&self.usual, waited, has_timeout, is_queue);
         if call.period == self.period {
             self.judge.drops.add(call.number, has_hung, &self.usual, now)
         } else {

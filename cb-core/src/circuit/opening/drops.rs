@@ -25,9 +25,16 @@ pub(in crate::circuit) struct Drops {
 }
 
 impl Drops {
-    /// Whether a call that was dropped after it had `waited` so long is a failure by itself.
-    pub(in crate::circuit) fn has_hung(usual: &Usual, waited: Duration, has_timeout: bool) -> bool {
-        (usual.outweighs(1) || !has_timeout) && waited >= usual.overdue_for_one().max(LEAST_HANG)
+    /// Whether a call that was dropped after it had `waited` so long is a failure by itself. A queue
+    /// that has been filling is no pause.
+    pub(in crate::circuit) fn has_hung(
+        usual: &Usual,
+        waited: Duration,
+        has_timeout: bool,
+        is_queue: bool,
+    ) -> bool {
+        let least = if is_queue { Duration::ZERO } else { LEAST_HANG };
+        (usual.outweighs(1) || !has_timeout) && waited >= usual.overdue_for_one().max(least)
     }
 
     /// Notes a drop, and returns how many failures it brings to light, itself included.

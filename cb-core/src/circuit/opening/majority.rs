@@ -10,8 +10,8 @@ use crate::circuit::time::{Time, real, whole};
 
 const LEAST_LEAD: u64 = 5;
 
-/// Chance alone opens the circuit about once in e to the power of this many calls.
-const CERTAINTY: f64 = 10.0;
+/// Just after an outage, another is likely, and fewer failures are believed.
+const LEAST_LEAD_IN_RELAPSE: u64 = 3;
 
 /// However many failures are usual, a majority of them must still open the circuit soon.
 const MOST_USUAL_FAILURES: f64 = 0.35;
@@ -29,9 +29,14 @@ const MOST_NUMBERS: u32 = 1 << 30;
 /// Chance gives a lead of `n` with odds of `(p / (1 - p))^n`. The more calls a needless trip would
 /// refuse, the longer those odds must be.
 pub(crate) fn lead_to_open(usual_share: f64, calls_at_stake: f64) -> u64 {
+    lead_beyond_chance(usual_share, calls_at_stake).max(LEAST_LEAD)
+}
+
+fn lead_beyond_chance(usual_share: f64, calls_at_stake: f64) -> u64 {
     let share = usual_share.clamp(1e-9, MOST_USUAL_FAILURES);
-    let lead = (CERTAINTY + calls_at_stake.ln_1p()) / ((1.0 - share) / share).ln();
-    whole(lead).max(LEAST_LEAD)
+    // The logarithm of the calls between needless trips. Where many fail anyway, those matter less.
+    let certainty = (12.0 - 18.0 * share).min(10.5);
+    whole((certainty + calls_at_stake.ln_1p()) / ((1.0 - share) / share).ln())
 }
 
 /// The latest calls among which failures have been in the lead throughout.
@@ -54,14 +59,6 @@ impl Run {
     pub(crate) fn lead(self) -> u64 {
         (2 * self.failures).saturating_sub(self.calls)
     }
-}
-
-/// A run that leads by enough to open the circuit.
-#[derive(Clone, Copy, Debug)]
-pub(in crate::circuit) struct Verdict {
-    pub(in crate::circuit) run: Run,
-    /// How much more it leads by than it had to.
-    pub(in crate::circuit) excess: u64,
 }
 
 /// The share of failures among about the last `MEMORY` calls.
@@ -92,6 +89,8 @@ pub(crate) struct Summary {
     usual: Share<256>,
     /// Follows a rise in scattered errors before chance makes a run of them.
     lately: Share<24>,
+    /// The failures of an overloaded dependency are not usual, however long they go on.
+    is_overloaded: bool,
 }
 
 impl Summary {
@@ -103,7 +102,9 @@ impl Summary {
         let was_outage = self.run.lead() > 0 && self.run.failures > MOST_CHANCE_FAILURES;
         let ended = self.run.extend(calls, failures);
         if let Some(run) = ended.filter(|_| !was_outage) {
-            self.usual.add(run);
+            if !self.is_overloaded {
+                self.usual.add(run);
+            }
             self.lately.add(run);
         }
     }
@@ -113,7 +114,11 @@ impl Summary {
     }
 
     pub(crate) fn lead_to_open(&self, calls_at_stake: f64) -> u64 {
-        lead_to_open(self.usual.cautious().max(self.lately.cautious()), calls_at_stake)
+        lead_to_open(self.usual_share(), calls_at_stake)
+    }
+
+    fn usual_share(&self) -> f64 {
+        self.usual.cautious().max(self.lately.cautious())
     }
 }
 
@@ -171,8 +176,8 @@ impl Majority {
     }
 
     /// Forgets the calls so far, but not what is usual.
-    pub(in crate::circuit) fn restart(&mut self) {
-        self.settled = Summary { run: Run::default(), ..self.summary() };
+    pub(in crate::circuit) fn restart(&mut self, is_overloaded: bool) {
+        self.settled = Summary { run: Run::default(), is_overloaded, ..self.summary() };
         self.cohorts.clear();
         (self.gathering_until, self.lone_failures) = (Time(0), 0);
     }
@@ -227,7 +232,14 @@ impl Majority {
     }
 
     /// Takes a call's outcome. A retry that fails is no evidence, since its call has been counted.
-    pub(in crate::circuit) fn end(&mut self, call: Ticket, outcome: Outcome, is_alone: bool) {
+    /// A call that is given up after it `outlived_failures` goes on counting as one that did not fail.
+    pub(in crate::circuit) fn end(
+        &mut self,
+        call: Ticket,
+        outcome: Outcome,
+        is_alone: bool,
+        outlived_failures: bool,
+    ) {
         let has_failed = outcome.is_failure() && !call.is_retry;
         let is_evidence = has_failed || outcome == Outcome::Success;
         if is_evidence {
@@ -249,7 +261,7 @@ impl Majority {
         let cohort = &mut self.cohorts[index];
         cohort.running = cohort.running.saturating_sub(call.weight.into());
         cohort.failures += u32::from(has_failed);
-        cohort.calls = cohort.calls.saturating_sub((!is_evidence).into());
+        cohort.calls = cohort.calls.saturating_sub((!is_evidence && !outlived_failures).into());
     }
 
     /// Notes that some untimed calls have succeeded.
@@ -271,22 +283,28 @@ impl Majority {
             .find(|&index| self.cohorts[index].running > 0)
     }
 
-    /// The run that leads by most, if that is enough. `margin` is added to the lead that it needs.
-    pub(in crate::circuit) fn verdict(&self, calls_at_stake: f64, margin: u64) -> Option<Verdict> {
-        let judge = |summary: &Summary, run: Run, against: u64| {
-            let lead = run.lead().checked_sub(against).filter(|&lead| lead >= LEAST_LEAD)?;
-            Some(Verdict { run, excess: lead.checked_sub(summary.lead_to_open(calls_at_stake))? })
+    /// A run that leads by enough to open the circuit, and by `margin` more.
+    pub(in crate::circuit) fn verdict(
+        &self,
+        calls_at_stake: f64,
+        margin: u64,
+        is_relapse: bool,
+    ) -> Option<Run> {
+        let leads = |summary: &Summary, run: Run, against: u64| {
+            let (lead, share) = (run.lead().saturating_sub(against), summary.usual_share());
+            let needed = if is_relapse { lead_beyond_chance } else { lead_to_open };
+            (lead >= LEAST_LEAD_IN_RELAPSE && lead >= needed(share, calls_at_stake)).then_some(run)
         };
         // A timeout is old news. Later calls that have succeeded since count against it.
         let mut later: u64 = self.cohorts.iter().map(|cohort| cohort.successes()).sum();
         let mut summary = self.settled;
-        let runs = self.cohorts.iter().filter_map(|&cohort| {
+        let run = self.cohorts.iter().find_map(|&cohort| {
             summary.add(cohort);
             later -= cohort.successes();
-            judge(&summary, summary.run, later + margin)
+            leads(&summary, summary.run, later + margin)
         });
         let lone = Run { calls: self.lone_failures.into(), failures: self.lone_failures.into() };
-        runs.chain(judge(&self.settled, lone, 0)).max_by_key(|verdict| verdict.excess)
+        run.or_else(|| leads(&self.settled, lone, 0))
     }
 
     /// The calls from the oldest to the newest of the last `failures` to have started, as far as they

@@ -5,6 +5,7 @@ mod majority;
 mod slow_calls;
 mod slowdown;
 mod stated;
+mod strain;
 mod window;
 
 use std::time::Duration;
@@ -16,6 +17,7 @@ pub(crate) use slow_calls::{SlowCalls, Timeliness};
 use slowdown::InFlight;
 pub(super) use slowdown::Slowdown;
 use stated::StatedRules;
+use strain::Strain;
 use window::Counts;
 
 use super::history::Cause;
@@ -40,6 +42,7 @@ pub(super) struct Judge {
     pub(super) majority: Majority,
     pub(super) in_flight: InFlight,
     pub(super) drops: Drops,
+    strain: Strain,
 }
 
 impl Judge {
@@ -49,19 +52,21 @@ impl Judge {
             majority: Majority::new(),
             in_flight: InFlight::default(),
             drops: Drops::default(),
+            strain: Strain::default(),
         }
     }
 
     /// Forgets the outcomes so far, but not what is usual.
-    pub(super) fn forget(&mut self, settings: &Settings, now: &impl Now) {
+    pub(super) fn forget(&mut self, settings: &Settings, is_overloaded: bool, now: &impl Now) {
         self.stated = StatedRules::new(settings, now);
-        self.majority.restart();
+        self.majority.restart(is_overloaded);
         self.drops.answered();
     }
 
     /// The calls that are in flight no longer count.
     pub(super) fn new_period(&mut self, now: Time) {
-        self.majority.restart();
+        self.majority.restart(false);
+        self.strain.forget(self.majority.next());
         self.in_flight = InFlight::default();
         self.in_flight.mark(now);
     }
@@ -74,9 +79,9 @@ impl Judge {
     }
 
     #[inline]
-    pub(super) fn end(&mut self, call: Ticket, outcome: Outcome) {
+    pub(super) fn end(&mut self, call: Ticket, outcome: Outcome, outlived_failures: bool) {
         self.in_flight.ended += u64::from(call.progress == Progress::Running);
-        self.majority.end(call, outcome, self.in_flight.count() == 0);
+        self.majority.end(call, outcome, self.in_flight.count() == 0, outlived_failures);
     }
 
     #[inline]
@@ -97,48 +102,55 @@ impl Judge {
         slowdown.filter(|_| settings.auto_opening && settings.slow_call.is_none())
     }
 
-    /// Why the circuit should open after `outcome`, and by how many failures that is overdue.
+    /// Takes a failure. Returns the share of calls that are failing, if it is time to see whether sending less cures that.
+    pub(super) fn strain(&mut self) -> Option<f64> {
+        self.strain.add_failure(self.majority.next(), self.in_flight.count())
+    }
+
+    /// Why a stated rule opens the circuit after `outcome`, if one does.
     #[inline]
-    pub(super) fn weigh(
+    pub(super) fn stated_verdict(
         &mut self,
         outcome: Outcome,
+        is_retry: bool,
         settings: &Settings,
-        usual: &Usual,
-    ) -> Option<(Cause, u64)> {
+        fail_at_once: impl Fn() -> bool,
+    ) -> Option<Cause> {
         match outcome {
             Outcome::Ignore => return None,
             Outcome::Success => self.stated.add_successes(1),
+            // Its call is in the window already, and retries must not tip a partial failure over.
+            _ if is_retry && !settings.min_calls_is_stated => self.stated.add_to_streak(outcome),
             _ => self.stated.add_failure(),
         }
-        match self.stated.verdict(settings) {
-            Some(cause) if !self.is_premature(cause, settings) => Some((cause, u64::MAX)),
-            _ if settings.auto_opening && outcome.is_failure() => self.own_verdict(usual),
-            _ => None,
-        }
+        self.stated
+            .verdict(settings)
+            .filter(|&cause| !self.is_premature(cause, settings, fail_at_once()))
     }
 
     /// A window fills with quick failures before the slow successes that started among them arrive.
-    fn is_premature(&self, cause: Cause, settings: &Settings) -> bool {
+    fn is_premature(&self, cause: Cause, settings: &Settings, fail_at_once: bool) -> bool {
         let (Cause::Rate { failures, .. }, Some(percent)) = (cause, settings.failure_rate) else {
             return false;
         };
-        let Counts { calls, failures } = self.majority.calls_among(failures);
-        !settings.min_calls_is_stated
-            && self.in_flight.count() > 0
-            && real(failures * 100) < percent * real(calls)
+        let (running, started) = (self.in_flight.count(), self.in_flight.started);
+        // Until most calls have ended, those that are running have outlived any quick failure.
+        let Counts { calls, failures } = if fail_at_once && running > started / 2 {
+            Counts { calls: started, failures: self.in_flight.ended }
+        } else {
+            self.majority.calls_among(failures)
+        };
+        !settings.min_calls_is_stated && running > 0 && real(failures * 100) < percent * real(calls)
     }
 
-    fn own_verdict(&self, usual: &Usual) -> Option<(Cause, u64)> {
+    /// Why the circuit opens by its own judgement after a failure, if it does.
+    pub(super) fn own_verdict(&self, usual: &Usual, is_relapse: bool) -> Option<Cause> {
         let rate = usual.calls_a_second();
         let at_stake = calls_at_stake(rate, usual.latency().unwrap_or_default());
         let margin =
             whole((rate * BUSY_WAIT).floor()).min(self.in_flight.count() / 2).min(MOST_BUSY_MARGIN);
-        let verdict = self.majority.verdict(at_stake, margin)?;
-        let Run { calls, failures } = verdict.run;
-        Some((
-            Cause::Majority { calls, failures, usual_share: self.majority.usual_share() },
-            verdict.excess,
-        ))
+        let Run { calls, failures } = self.majority.verdict(at_stake, margin, is_relapse)?;
+        Some(Cause::Majority { calls, failures, usual_share: self.majority.usual_share() })
     }
 }
 

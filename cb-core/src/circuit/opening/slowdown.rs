@@ -27,6 +27,8 @@ pub(in crate::circuit) struct InFlight {
     pub(in crate::circuit) started: u64,
     pub(in crate::circuit) ended: u64,
     mark: Mark,
+    /// Whether calls were taking much longer than usual when the last one started.
+    pub(in crate::circuit) is_piling_up: bool,
 }
 
 /// The counts at a moment that the endings have yet to catch up with.
@@ -71,6 +73,8 @@ fn overdue(usual: &Usual) -> Duration {
 #[derive(Debug)]
 pub(in crate::circuit) struct Slowdown {
     pub(in crate::circuit) limit: Limit,
+    /// The calls that were in flight when the ones that are now overdue started.
+    in_time: u64,
     since: Time,
     /// As they were before the slowdown.
     usual: Duration,
@@ -85,7 +89,15 @@ impl Slowdown {
     pub(in crate::circuit) fn find(calls: &mut InFlight, usual: &Usual, now: Time) -> Option<Self> {
         let (running, overdue) = (calls.count(), overdue(usual));
         // The first answers are the quick ones, so they prove nothing against a larger number.
-        (calls.lag(now) >= overdue && usual.outweighs(running)).then(|| Self {
+        let lag = if usual.outweighs(running) {
+            calls.lag(now)
+        } else {
+            calls.mark(now);
+            Duration::ZERO
+        };
+        calls.is_piling_up = usual.latency().is_some_and(|usual| lag > usual + usual / 2);
+        (lag >= overdue).then(|| Self {
+            in_time: calls.mark.started - calls.mark.ended,
             limit: Limit::new(real((running + running / 8).max(LEAST_LIMIT)), overdue, now),
             since: now,
             usual: usual.latency().unwrap_or_default(),
@@ -96,7 +108,16 @@ impl Slowdown {
     }
 
     /// Notes a refusal, and at the first, returns why it came to that.
-    pub(in crate::circuit) fn refused(&mut self, running: u64, now: Time) -> Option<Cause> {
+    pub(in crate::circuit) fn refused(
+        &mut self,
+        running: u64,
+        is_queue: impl Fn(Duration) -> bool,
+        now: Time,
+    ) -> Option<Cause> {
+        // So these are no fixed pool of workers, and a queue may be cut to what it works off in time.
+        if !self.has_refused() && is_queue(self.overdue) {
+            self.limit.lower_to(real(self.in_time));
+        }
         let waited = now.since(self.since).saturating_add(self.overdue);
         let cause = Cause::Slowdown { running, waited, usual: self.usual };
         self.last_refusal.replace(now).is_none().then_some(cause)
@@ -109,9 +130,12 @@ impl Slowdown {
 
     pub(in crate::circuit) fn answered(&mut self, took: Duration, running: u64, now: Time) {
         self.last_answer = (now, took);
-        if took < self.overdue || now.since(self.since) >= PATIENCE {
-            self.limit.change(1.0, running);
+        let promptness = 1.0 - took.div_duration_f64(self.overdue);
+        if promptness > 0.5 {
+            self.limit.write_off(running);
         }
+        let is_usual = now.since(self.since) >= PATIENCE;
+        self.limit.change(if is_usual { 1.0 } else { promptness.max(0.0) }, running);
     }
 
     /// Whether the dependency is slow, rather than hung.

@@ -80,7 +80,7 @@ impl StatedRules {
         }
     }
 
-    /// Takes a probe's outcome, which enters no window.
+    /// Takes an outcome that enters no window, as a probe's.
     pub(in crate::circuit) fn add_to_streak(&mut self, outcome: Outcome) {
         if outcome != Outcome::Ignore {
             self.streak = if outcome.is_failure() { self.streak + 1 } else { 0 };

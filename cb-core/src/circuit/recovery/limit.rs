@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{LONGEST_WAIT, SHORTEST_WAIT};
 use crate::circuit::time::{Time, real};
 
-const LEAST: f64 = 2.0;
+const LEAST: f64 = 1.0;
 
 #[derive(Debug)]
 pub(in crate::circuit) struct Limit {
@@ -46,9 +46,18 @@ impl Limit {
 
     /// Moves the limit. It grows only while much of it is in use, as the rest is untried.
     pub(in crate::circuit) fn change(&mut self, by: f64, running: u64) {
-        if by < 0.0 || self.most < 2.0 * (real(running) + LEAST) {
+        if by < 0.0 || self.most < 2.0 * real(running + 2) {
             self.most = (self.most + by).max(LEAST);
         }
+    }
+
+    /// Gives up on calls that are `running` but seem to hang, so that they leave room for others.
+    pub(in crate::circuit) fn write_off(&mut self, running: u64) {
+        self.most = self.most.max(real(running) + 2.0);
+    }
+
+    pub(in crate::circuit) fn lower_to(&mut self, most: f64) {
+        self.most = self.most.min(most).max(LEAST);
     }
 
     pub(super) fn most(&self) -> f64 {

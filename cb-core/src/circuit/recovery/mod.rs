@@ -26,3 +26,6 @@ pub(super) use throttle::Throttle;
 pub(super) const SHORTEST_WAIT: Duration = Duration::from_millis(100);
 
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+/// What was known of a dependency is no longer believed after this long with no call.
+const STALE_AFTER: Duration = Duration::from_secs(120);

@@ -5,10 +5,11 @@ use std::time::Duration;
 use super::ramp::Ramp;
 use super::stated::StatedRecovery;
 use super::throttle::{Throttle, fails_at_once};
-use super::{LONGEST_WAIT, SHORTEST_WAIT};
-use crate::circuit::state::Outcome;
+use super::{LONGEST_WAIT, SHORTEST_WAIT, STALE_AFTER};
+use crate::circuit::history::Cause;
+use crate::circuit::state::{Outcome, Reason};
 use crate::circuit::ticket::{Number, Role, Ticket};
-use crate::circuit::time::{Time, real, seconds};
+use crate::circuit::time::{Time, real, seconds, whole};
 use crate::circuit::usual::Usual;
 use crate::config::Settings;
 
@@ -22,7 +23,8 @@ const BRIEF: Duration = Duration::from_millis(1500);
 /// Calls are counted too, for where they are far apart.
 const FEW_CALLS: u64 = 16;
 
-/// After so many failed probes in a row the dependency is down, whatever the load.
+/// After so many failed probes in a row the dependency is down, whatever the load. Only a queue
+/// may take longer to drain.
 const DOWN_AFTER: u32 = 20;
 
 /// The wait for the next probe, in an outage that has lasted `so_far` and been offered `calls`.
@@ -63,15 +65,31 @@ impl Symptoms {
         }
     }
 
+    /// Whether a call that has `waited` so long has outlived any failure.
+    pub(in crate::circuit) fn outlives_failures(&self, waited: Duration) -> bool {
+        self.failure_time.is_some() && waited > self.failure_time().saturating_mul(2)
+    }
+
+    pub(in crate::circuit) fn fail_at_once(&self, usual: &Usual) -> bool {
+        fails_at_once(self.failure_time(), usual)
+    }
+
     fn failure_time(&self) -> Duration {
         seconds(self.failure_time.unwrap_or_default().into())
     }
 
-    /// Whether answers grew slower until they were too slow, as they do when a queue fills.
-    fn were_slowing(&self, usual: &Usual) -> bool {
-        let (answer, failure) = (seconds(self.answer_time.into()), self.failure_time());
-        let is_slow = usual.latency().is_some_and(|usual| answer > usual.saturating_mul(2));
-        is_slow && answer > failure / 2 && !fails_at_once(failure, usual)
+    /// Whether calls fail by waiting, and answers take nearly as long. What is usual may be a full queue.
+    fn are_near_timeouts(&self, usual: &Usual) -> bool {
+        let failure = self.failure_time();
+        usual.latency().is_some_and(|usual| failure > usual.mul_f64(1.3))
+            && seconds(self.answer_time.into()) > failure.mul_f64(0.8)
+    }
+
+    /// Whether answers have been growing slower towards `limit`, as they do when a queue fills.
+    pub(in crate::circuit) fn are_slowing_to(&self, limit: Duration, usual: &Usual) -> bool {
+        let answer = seconds(self.answer_time.into());
+        let is_slow = usual.latency().is_some_and(|usual| answer.min(limit) > usual.mul_f64(1.6));
+        is_slow && answer > limit / 2 && !fails_at_once(limit, usual)
     }
 }
 
@@ -85,10 +103,20 @@ pub(in crate::circuit) struct Outage {
     pub(in crate::circuit) calls: u64,
     /// How many outages came just before it.
     relapses: u32,
+    /// Whether it began with a queue filling, and whether load seems to be its cause otherwise.
+    is_queue: bool,
     is_overload: bool,
+    /// Whether some calls were succeeding when it tripped.
+    was_partial: bool,
+    failure_time: Duration,
     opened: Time,
+    /// The probes that have failed since it last opened, and whether any has at all.
     failed_probes: u32,
+    is_proven: bool,
     next_probe: Time,
+    /// When a probe last started or failed, and until when probes need not wait for each other.
+    last_news: Time,
+    unpaced_until: Time,
     /// The newest probe, and when the oldest started that is still unanswered.
     probing: Option<(Number, Time)>,
     pub(in crate::circuit) throttle: Option<Throttle>,
@@ -96,18 +124,20 @@ pub(in crate::circuit) struct Outage {
 }
 
 impl Outage {
-    /// An outage that began with so many `failures`, after `calls` since the `last` one.
+    /// An outage that began for `cause`, after `calls` since the `last` one.
     pub(in crate::circuit) fn new(
         last: Option<&Self>,
         stated: StatedRecovery,
-        (calls, failures): (u64, u64),
+        (calls, cause): (u64, Option<Cause>),
         symptoms: &Symptoms,
         usual: &Usual,
         now: Time,
     ) -> Self {
+        let failures = cause.map_or(0, Cause::failures);
         // The failing began before the first failure was known.
         let failure_time = symptoms.failure_time();
-        let failing = seconds(f64::from(symptoms.between_failures) * real(failures));
+        let interval = f64::from(symptoms.between_failures).min(1.0 / usual.calls_a_second());
+        let failing = seconds(interval * real(failures));
         let healthy = last.and_then(|last| last.ended).map(|ended| now.since(ended));
         let healthy = healthy.map(|time| time.saturating_sub(failure_time.saturating_mul(3)));
         let relapse = last.filter(|_| healthy.is_some_and(|time| time < RELAPSE_WITHIN));
@@ -115,16 +145,47 @@ impl Outage {
         Self {
             stated,
             began: now.minus(failing.saturating_add(failure_time)),
-            calls: failures,
+            calls: failures + whole(usual.calls_a_second() * failure_time.as_secs_f64()),
             relapses: relapse.map_or(0, |last| last.relapses.saturating_add(1)),
-            is_overload: symptoms.were_slowing(usual) || (relapse.is_some() && is_brief),
+            is_queue: symptoms.are_slowing_to(failure_time, usual)
+                || (relapse.is_some() && symptoms.are_near_timeouts(usual)),
+            is_overload: relapse.is_some() && is_brief,
+            was_partial: cause.is_some_and(|cause| cause.reason() == Reason::MostCallsFailed),
+            failure_time,
             opened: now,
             failed_probes: 0,
+            is_proven: relapse.is_some_and(|last| last.is_proven),
             next_probe: now,
+            last_news: now,
+            unpaced_until: now,
             probing: None,
             throttle: None,
             ended: None,
         }
+    }
+
+    /// Begins with no trip, by sending less to see whether `share` of the calls stop failing.
+    pub(in crate::circuit) fn try_holding(
+        &mut self,
+        share: f64,
+        symptoms: &Symptoms,
+        usual: &Usual,
+        now: Time,
+    ) {
+        let throttle = Throttle::new(
+            (symptoms.failure_time(), self.is_queue),
+            usual,
+            share,
+            self.relapses,
+            now,
+        );
+        self.throttle.insert(throttle).try_holding(share, usual);
+        self.is_overload = true;
+    }
+
+    /// Whether it is recent, and a probe has shown that its trip was no mere chance.
+    pub(in crate::circuit) fn may_relapse(&self, now: Time) -> bool {
+        self.is_proven && self.ended.is_none_or(|ended| now.since(ended) < RELAPSE_WITHIN)
     }
 
     /// Notes that throttled traffic has failed too.
@@ -150,20 +211,28 @@ impl Outage {
         now: Time,
     ) {
         let Some(throttle) = &mut self.throttle else { return };
-        throttle.end(outcome, took, running);
+        throttle.end(outcome, took, running, now);
         // Time in which throttled traffic works is no part of the outage.
         if outcome == Outcome::Success && throttle.is_working() {
             (self.began, self.calls) = (now, 0);
         }
     }
 
+    /// Probes that time out may be joining a queue, so they are kept to a small part of the traffic.
+    fn probe_wait(&self, now: Time) -> Duration {
+        let so_far = now.since(self.began);
+        let few_calls = seconds(so_far.as_secs_f64() * 4.0 / real(self.calls.max(1)));
+        probe_wait(so_far, self.calls).max(self.failure_time.min(few_calls).min(LONGEST_WAIT))
+    }
+
     /// How long to stay open.
     pub(in crate::circuit) fn wait(&mut self, now: Time) -> Duration {
         let wait = match self.probing {
             Some(_) => self.next_probe.since(now).max(SHORTEST_WAIT),
-            None => probe_wait(now.since(self.began), self.calls),
+            None => self.probe_wait(now),
         };
         self.forget_probes(now);
+        self.last_news = now;
         wait
     }
 
@@ -173,8 +242,17 @@ impl Outage {
     }
 
     pub(in crate::circuit) fn send_probe(&mut self, probe: Number, now: Time) {
+        // After a silence as long as the outage, the dependency is as likely to be up as down. A burst
+        // of calls then all go as probes, so that yesterday's outage costs today's job nothing.
+        let silence = now.since(self.last_news);
+        if silence > STALE_AFTER && silence > self.last_news.since(self.began) {
+            self.unpaced_until = now + SHORTEST_WAIT;
+            (self.throttle, self.is_queue, self.is_overload, self.relapses) =
+                (None, false, false, 0);
+        }
         self.pass(0, now);
-        self.next_probe = now + probe_wait(now.since(self.began), self.calls);
+        self.last_news = now;
+        self.next_probe = if now < self.unpaced_until { now } else { now + self.probe_wait(now) };
         self.probing = Some((probe, self.probing.map_or(now, |(_, since)| since)));
     }
 
@@ -185,8 +263,8 @@ impl Outage {
         outcome: Outcome,
         now: Time,
     ) -> bool {
-        if let Some(throttle) = &mut self.throttle {
-            throttle.count(outcome);
+        if let Some(throttle) = self.throttle.as_mut().filter(|_| outcome != Outcome::Ignore) {
+            throttle.probed(outcome.is_failure());
         }
         let is_newest = self.probing.is_none_or(|(newest, _)| call.number.after(newest).is_some());
         match outcome {
@@ -199,6 +277,7 @@ impl Outage {
             }
             _ => {
                 self.failed_probes = self.failed_probes.saturating_add(1);
+                self.is_proven = true;
                 if self.failed_probes >= DOWN_AFTER {
                     (self.throttle, self.is_overload) = (None, false);
                 }
@@ -233,10 +312,16 @@ impl Outage {
     ) {
         self.probing = None;
         let was_brief = self.failed_probes == 0 || now.since(self.opened) < BRIEF;
-        self.is_overload |= self.relapses > 0 && was_brief;
-        if self.is_overload {
-            let new =
-                Throttle::new(symptoms.failure_time(), usual, usual_share, self.relapses, now);
+        self.is_overload |=
+            (self.relapses > 0 && was_brief) || (self.was_partial && !self.is_proven);
+        if self.is_queue || self.is_overload {
+            let new = Throttle::new(
+                (symptoms.failure_time(), self.is_queue),
+                usual,
+                usual_share,
+                self.relapses,
+                now,
+            );
             let kept = self.throttle.take().filter(|old| old.suits(&new));
             self.throttle.insert(kept.unwrap_or(new)).resume(running, now);
         }

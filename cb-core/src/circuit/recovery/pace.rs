@@ -1,173 +1,219 @@
 //! A limit on the rate of calls, for a dependency that refuses what it can't take.
 //!
-//! Time is cut into rounds, and each round may start a little more than worked in the last. Failures
-//! that have nothing to do with load would wear that down to nothing, so now and then the rate is
-//! doubled. If no larger share fails, it goes on climbing.
+//! It alternates. In a trial every call passes. If clearly more of them fail than at a lower rate, load
+//! is the cause, and calls are held to a rate at which few fail, until the next trial. Failures that
+//! have nothing to do with load are as common at either rate, so they end no trial.
 
 use std::time::Duration;
 
 use super::LONGEST_WAIT;
 use crate::circuit::time::{Time, real, seconds};
 
-/// How much more is started than worked. The excess fails, but keeps the dependency fully used.
-const HEADROOM: f64 = 1.15;
+/// A hold aims for this much more than the usual share of failures, which keeps the dependency busy.
+const AIM: f64 = 0.08;
 
-/// Quotas are often counted by the second, so no shorter round shows their rate.
-const SHORTEST_ROUND: Duration = Duration::from_secs(1);
+/// A hold's rate follows the outcomes of about this many seconds, and of at least so many calls.
+const REACTION: f64 = 0.25;
+const FEW_CALLS: f64 = 10.0;
 
-/// A round waits for this many calls, or if they are slow in coming, for a quarter as many.
-const ROUND_CALLS: u64 = 16;
+/// A trial allows for this much larger a share of failures, and ends at so many failures beyond that.
+const ALLOWANCE: f64 = 0.15;
+const SURPLUS: f64 = 4.0;
 
-/// If more than this share of calls fail at a rate that had worked, load is not the cause.
+/// If this share of calls fail during holds, they are no help, and only a trip's worth of failures
+/// ends a trial. If the second share fail whether held or not, the circuit had better open.
+const USELESS: f64 = 0.3;
 const HOPELESS: f64 = 0.6;
 
-/// The rounds before the first experiment, and the most between two.
-const FIRST_PATIENCE: u32 = 4;
-const MOST_PATIENCE: u32 = 64;
+/// Quotas are often counted by the second, so what has been working is taken over this many.
+const MEMORY: f64 = 2.0;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Aim {
-    /// Every call passes, until a trip shows that the dependency can't take them.
-    Unlimited,
-    /// The rate follows what works.
-    Hold,
-    /// The rate multiplies for as long as no more than this share of calls fail.
-    Climb { share: f64 },
-}
+/// A dependency takes a moment to get over its load. If that has not been enough, it gets three.
+const SHORTEST_HOLD: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Round {
-    began: Time,
-    calls: u64,
-    failures: u64,
-    has_refused: bool,
-    has_tripped: bool,
+/// The calls that a hold lasts for, if it is only to see whether it helps.
+const FIRST_HOLD: f64 = 40.0;
+
+#[derive(Clone, Copy, Debug)]
+enum Stage {
+    /// `surplus` is the failures beyond the allowance.
+    Trial { surplus: f64 },
+    /// It lasts until so many more calls have been offered, and at least until the time.
+    Hold { calls: f64, until: Time },
 }
 
 #[derive(Debug)]
 pub(super) struct Pace {
-    aim: Aim,
-    /// Calls a second, which are paid for from a credit that holds at most one round's worth.
+    stage: Stage,
+    stage_began: Time,
+    updated: Time,
+    /// A hold earns credit for `rate` calls a second, and saves up to `burst` of it.
     rate: f64,
+    burst: f64,
     credit: f64,
-    most_credit: f64,
-    credited: Time,
-    round: Round,
-    shortest_round: Duration,
+    /// Calls hardly ever fail with fewer than this many others in flight, so those need no credit.
+    full: f64,
+    /// The recent calls, those of them that have not failed, and the seconds that they came in.
+    passed: f64,
+    worked: f64,
+    span: f64,
+    /// The share of calls that fail during holds, and how many calls that rests on.
+    held_share: f64,
+    held_calls: f64,
     usual_share: f64,
-    /// The share of calls that failed in the last round.
-    last_share: f64,
-    /// Calls in the latest rounds that had no more failures than usual.
-    clean_calls: u64,
-    /// Rounds until the next experiment, and between it and the one after.
-    countdown: u32,
-    patience: u32,
+    /// Successes in a row. The more there are, the faster a hold's rate grows.
+    streak: f64,
+    /// The calls offered so far, and those that started too lately to have failed yet.
+    offered: f64,
+    unheard: f64,
+    failure_time: f64,
 }
 
 impl Pace {
     pub(super) fn new(usual_share: f64, failure_time: Duration, now: Time) -> Self {
         Self {
-            aim: Aim::Unlimited,
+            stage: Stage::Trial { surplus: 0.0 },
+            stage_began: now,
+            updated: now,
             rate: 0.0,
+            burst: FEW_CALLS,
             credit: 0.0,
-            most_credit: 0.0,
-            credited: now,
-            round: Round { began: now, ..Round::default() },
-            shortest_round: SHORTEST_ROUND.max(failure_time.saturating_mul(4)),
-            usual_share: usual_share.min(0.3),
-            last_share: 0.0,
-            clean_calls: 0,
-            countdown: 0,
-            patience: FIRST_PATIENCE,
+            full: 0.0,
+            passed: 0.0,
+            worked: 0.0,
+            span: 0.0,
+            held_share: usual_share,
+            held_calls: 2.0,
+            usual_share: usual_share.min(0.1),
+            streak: 0.0,
+            offered: 0.0,
+            unheard: 0.0,
+            failure_time: failure_time.as_secs_f64() + 0.001,
         }
+    }
+
+    /// Begins with a short hold, where `share` of `rate` calls a second have been failing.
+    pub(super) fn try_holding(&mut self, share: f64, rate: f64) {
+        (self.usual_share, self.held_share) = (0.0, share);
+        (self.worked, self.span) = (rate * (1.0 - share) * REACTION, REACTION);
+        self.passed = rate * REACTION;
+        self.stage = Stage::Hold { calls: FIRST_HOLD, until: self.stage_began };
     }
 
     /// How long to wait, if there is no credit for a call.
-    pub(super) fn refusal(&mut self, now: Time) -> Option<Duration> {
-        let earned = self.rate * now.since(self.credited).as_secs_f64();
-        (self.credit, self.credited) = ((self.credit + earned).min(self.most_credit), now);
-        let length = now.since(self.round.began);
-        let is_slow = length >= self.shortest_round.saturating_mul(4);
-        let enough = if is_slow { ROUND_CALLS / 4 } else { ROUND_CALLS };
-        if length >= self.shortest_round && self.round.calls >= enough {
-            self.end_round(length.as_secs_f64(), now);
+    pub(super) fn refusal(&mut self, running: u64, now: Time) -> Option<Duration> {
+        self.advance(now);
+        let has_room = self.credit >= 1.0 || real(running + 1) <= self.full;
+        (matches!(self.stage, Stage::Hold { .. }) && !has_room).then(|| {
+            let wait = seconds((1.0 - self.credit) / self.rate) + Duration::from_nanos(1);
+            wait.min((self.stage_began + LONGEST_WAIT).since(now))
+        })
+    }
+
+    fn advance(&mut self, now: Time) {
+        let elapsed = now.since(self.updated).as_secs_f64();
+        self.updated = self.updated.max(now);
+        self.unheard *= (-elapsed / self.failure_time).exp();
+        let kept = (MEMORY / self.span).max(FEW_CALLS / self.worked.max(0.0)).min(1.0);
+        (self.passed, self.worked) = (self.passed * kept, self.worked * kept);
+        self.span = self.span * kept + elapsed;
+        // However many fail, there is no sense in starting fewer calls than have been working.
+        let working = self.worked / self.span.max(REACTION) / (1.0 - self.usual_share);
+        self.rate = self.rate.max(working).max(1.0 / LONGEST_WAIT.as_secs_f64());
+        self.credit = (self.credit + self.rate * elapsed).min(self.burst);
+        if let Stage::Hold { calls, until } = self.stage
+            && ((calls <= 0.0 && now >= until) || now >= self.stage_began + LONGEST_WAIT)
+        {
+            (self.stage, self.stage_began) = (Stage::Trial { surplus: 0.0 }, now);
         }
-        (self.is_limited() && self.credit < 1.0)
-            .then(|| seconds((1.0 - self.credit) / self.rate) + Duration::from_nanos(1))
     }
 
-    fn end_round(&mut self, length: f64, now: Time) {
-        let round = std::mem::replace(&mut self.round, Round { began: now, ..Round::default() });
-        let calls = real(round.calls);
-        let share = (real(round.failures) / calls).min(1.0);
-        let last_share = std::mem::replace(&mut self.last_share, share);
-        let by_chance = |usual: f64| usual + 0.03 + (usual * (1.0 - usual) / calls).sqrt();
-        let is_clean = share <= by_chance(self.usual_share);
-        self.clean_calls = if is_clean { self.clean_calls + round.calls } else { 0 };
-        self.countdown = self.countdown.saturating_sub(1);
-
-        let tried = calls / length;
-        let held = tried * (1.0 - share) / (1.0 - self.usual_share) * HEADROOM;
-        (self.aim, self.rate) = match self.aim {
-            Aim::Unlimited if round.has_tripped && self.countdown == 0 => {
-                self.countdown = FIRST_PATIENCE;
-                (Aim::Hold, held)
-            }
-            Aim::Unlimited => (Aim::Unlimited, 0.0),
-            _ if share > HOPELESS && last_share > HOPELESS => {
-                self.put_off_experiment();
-                (Aim::Unlimited, 0.0)
-            }
-            _ if is_clean && !round.has_refused => (self.aim, self.rate.max(held)),
-            Aim::Climb { share: before } if round.has_refused && share <= by_chance(before) => {
-                (self.aim, tried * 4.0)
-            }
-            Aim::Hold if self.countdown == 0 || self.clean_calls >= ROUND_CALLS => {
-                if self.countdown == 0 {
-                    self.put_off_experiment();
-                }
-                (Aim::Climb { share: share.clamp(self.usual_share, 0.35) }, tried * 2.0)
-            }
-            Aim::Climb { share: before } if share <= by_chance(before) => (self.aim, self.rate),
-            Aim::Hold | Aim::Climb { .. } => (Aim::Hold, held),
-        };
-        self.rate = self.rate.max(1.0 / LONGEST_WAIT.as_secs_f64());
-        self.most_credit = (self.rate * length).max(2.0);
-    }
-
-    fn put_off_experiment(&mut self) {
-        self.patience = (self.patience * 2).min(MOST_PATIENCE);
-        self.countdown = self.patience;
-    }
-
-    pub(super) fn pass(&mut self) {
-        self.round.calls += 1;
+    pub(super) fn pass(&mut self, now: Time) {
+        self.advance(now);
+        self.offer(1);
         self.credit = (self.credit - 1.0).max(0.0);
+        self.passed += 1.0;
+        self.worked += 1.0;
+        self.unheard += 1.0;
+        if let Stage::Trial { surplus } = &mut self.stage {
+            // A call earns its allowance as it starts, which is kept while it may yet fail.
+            let allowed = self.held_share.max(self.usual_share) + ALLOWANCE;
+            *surplus = (*surplus - allowed).max(-allowed * self.unheard);
+        } else {
+            self.held_calls = (self.held_calls + 1.0).min((self.worked / MEMORY).max(FEW_CALLS));
+            self.held_share -= self.held_share / self.held_calls;
+            self.adjust(self.usual_share + (AIM * (self.streak / 16.0).max(1.0).powi(2)).min(1.0));
+        }
     }
 
-    pub(super) fn refused(&mut self) {
-        self.round.has_refused = true;
+    pub(super) fn offer(&mut self, offered: u64) {
+        self.offered += real(offered);
+        if let Stage::Hold { calls, .. } = &mut self.stage {
+            *calls -= real(offered);
+        }
     }
 
-    pub(super) fn failed(&mut self) {
-        self.round.failures += 1;
+    pub(super) fn succeeded(&mut self) {
+        self.streak += 1.0;
     }
 
-    pub(super) fn tripped(&mut self) {
-        self.round.has_tripped = true;
+    /// Takes the failure of a call that `started` then.
+    pub(super) fn failed(&mut self, started: Time, now: Time) {
+        (self.worked, self.streak) = (self.worked - 1.0, 0.0);
+        match (&mut self.stage, started >= self.stage_began) {
+            (Stage::Trial { surplus }, true) => {
+                *surplus += 1.0;
+                if *surplus >= SURPLUS && self.held_share < USELESS {
+                    self.hold(now);
+                }
+            }
+            (Stage::Hold { .. }, true) | (Stage::Trial { .. }, false) => {
+                self.held_share = (self.held_share + 1.0 / self.held_calls).min(1.0);
+                self.adjust(-1.0);
+            }
+            (Stage::Hold { .. }, false) => {}
+        }
     }
 
-    fn is_limited(&self) -> bool {
-        self.aim != Aim::Unlimited
+    /// Notes that a call was refused while so many others were `running`.
+    pub(super) fn failed_beside(&mut self, running: u64) {
+        let running = real(running);
+        self.full = running.min(self.full * 1.02 + 0.2);
     }
 
-    /// Whether it has found a rate at which calls mostly work.
+    /// Lets holds start so many more `calls`, at a time and in each moment.
+    fn adjust(&mut self, calls: f64) {
+        let moment = REACTION.max(2.0 * self.failure_time);
+        self.rate *= 1.0 + calls / (self.rate * moment).max(FEW_CALLS);
+        self.burst = (self.burst + calls).max(self.rate * 0.02).max(3.0);
+    }
+
+    /// A probe is the least of loads, so it says more than a call in a hold.
+    pub(super) fn probed(&mut self, has_failed: bool) {
+        self.worked -= f64::from(has_failed);
+        self.held_share += (f64::from(has_failed) - self.held_share) / 6.0;
+    }
+
+    /// Ends a trial, unless a lower rate is known not to help. Returns whether calls are now held.
+    ///
+    /// A trial wastes some calls, and a hold misses some once the dependency is well. They balance as
+    /// they do for probes, if a hold lasts for √(2 × waste × calls so far).
+    pub(super) fn hold(&mut self, now: Time) -> bool {
+        self.advance(now);
+        if !self.is_working() {
+            self.stage = Stage::Trial { surplus: 0.0 };
+        } else if matches!(self.stage, Stage::Trial { .. }) {
+            let waste = 2.0 * SURPLUS + self.unheard;
+            let calls = (2.0 * waste * self.offered).sqrt().max(4.0 * self.unheard);
+            let least = if self.held_share < USELESS { SHORTEST_HOLD } else { SHORTEST_HOLD * 3 };
+            self.stage = Stage::Hold { calls, until: now + least };
+            (self.stage_began, self.credit) = (now, 0.0);
+        }
+        self.is_working()
+    }
+
+    /// Whether a fair part of the calls work. Under a quota by the second, holds come when it is spent.
     pub(super) fn is_working(&self) -> bool {
-        self.is_limited() && self.last_share <= HOPELESS
-    }
-
-    /// How many failures in a row a quota that is counted by the second may cause.
-    pub(super) fn slack(&self) -> f64 {
-        if self.is_limited() { self.rate } else { 0.0 }
+        self.held_share <= HOPELESS || self.worked > (1.0 - HOPELESS) * self.passed
     }
 }

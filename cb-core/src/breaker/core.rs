@@ -78,7 +78,7 @@ impl Core {
     fn new(this: &Weak<Self>, family: Arc<Family>, clock: Clock, settings: Arc<Settings>) -> Self {
         let limits = Limits::default();
         limits.configure(&settings);
-        let locked = Locked::new(Circuit::new(settings, fastrand::u64(..), &clock.reading()));
+        let locked = Locked::new(Circuit::new(settings, fastrand::u32(..), &clock.reading()));
         let status = Status::default();
         status.publish(locked.circuit.period(), locked.shortcut());
         Self {

@@ -18,15 +18,16 @@ pub(crate) struct Locked {
     pub(crate) commanded: Mode,
     pub(super) totals: Totals,
     pub(super) sampling: Sampling,
-    slow_calls: SlowCalls,
+    /// Made when `slow_call` first needs it.
+    slow_calls: Option<Box<SlowCalls>>,
     /// The mode that an operator set while there was no fleet to tell.
     pub(crate) unsent_mode: Option<Mode>,
     /// Present while the breaker is shared.
     pub(crate) link: Option<Box<Link>>,
     /// Roughly when a call last came or ended.
     pub(crate) last_call: Time,
-    /// The refusals that the circuit has heard of.
-    refusals: u64,
+    /// The refusals that the circuit has heard of, as a count that wraps.
+    refusals: u32,
     /// Whether some thread is telling listeners of the circuit's changes.
     pub(super) announcing: bool,
 }
@@ -38,7 +39,7 @@ impl Locked {
             commanded: Mode::Auto,
             totals: Totals::default(),
             sampling: Sampling::default(),
-            slow_calls: SlowCalls::default(),
+            slow_calls: None,
             unsent_mode: None,
             link: None,
             last_call: Time::default(),
@@ -66,15 +67,16 @@ impl Locked {
     }
 
     /// Takes the `total` of the circuit's refusals, which threads count by themselves.
+    #[expect(clippy::cast_possible_truncation, reason = "only the difference matters")]
     pub(super) fn set_refusals(&mut self, total: u64, now: Time) {
-        let new = total - std::mem::replace(&mut self.refusals, total);
+        let new = (total as u32).wrapping_sub(std::mem::replace(&mut self.refusals, total as u32));
         if new > 0 {
             // Any call after the wait had ended would have taken the lock.
             self.last_call = match self.circuit.shortcut() {
                 Shortcut::Reject { until, .. } => until.min(now),
                 _ => self.last_call,
             };
-            self.circuit.note_refusals(new, self.last_call);
+            self.circuit.note_refusals(new.into(), self.last_call);
         }
     }
 
@@ -82,7 +84,9 @@ impl Locked {
     #[inline]
     pub(super) fn advance(&mut self, now: &Reading<'_>) {
         self.circuit.advance(now);
-        while let Some((call, calls)) = self.slow_calls.pop_overdue(now) {
+        while let Some((call, calls)) =
+            self.slow_calls.as_mut().and_then(|calls| calls.pop_overdue(now))
+        {
             self.totals[Counter::Failures] += calls;
             self.totals[Counter::Slow] += calls;
             (0..calls).for_each(|_| self.feed(call, Outcome::Failure, now));
@@ -98,9 +102,15 @@ impl Locked {
     pub(super) fn watch(&mut self, call: Ticket) -> Ticket {
         let limit = self.circuit.settings().slow_call;
         if let Some(limit) = limit {
-            self.slow_calls.watch(call, limit);
+            self.slow_calls.get_or_insert_default().watch(call, limit);
         }
         Ticket { is_watched: limit.is_some(), ..call }
+    }
+
+    #[inline]
+    fn stop_watching(&mut self, call: Ticket, now: &Reading<'_>) -> Timeliness {
+        let calls = self.slow_calls.as_mut().filter(|_| call.is_watched);
+        calls.map_or(Timeliness::InTime, |calls| calls.end(call, now))
     }
 
     /// Gives the circuit, and any fleet, one outcome.
@@ -124,7 +134,7 @@ impl Locked {
         ending: Ending,
         now: &Reading<'_>,
     ) -> Option<bool> {
-        let is_slow = match self.slow_calls.end(call, now) {
+        let is_slow = match self.stop_watching(call, now) {
             Timeliness::Counted => return None,
             timeliness => timeliness == Timeliness::Slow && ending != Ending::Unused,
         };
@@ -168,7 +178,7 @@ impl Locked {
 
     /// Ends an attempt's time in flight, but not the attempt, unless it was slow.
     pub(super) fn hand_over(&mut self, call: Ticket, now: &Reading<'_>) -> Option<Ticket> {
-        match self.slow_calls.end(call, now) {
+        match self.stop_watching(call, now) {
             Timeliness::InTime => return Some(self.circuit.hand_over(call, now.get())),
             Timeliness::Slow => {
                 self.totals[Counter::Failures] += 1;
@@ -184,7 +194,7 @@ impl Locked {
     pub(super) fn shortcut(&self) -> Shortcut {
         // With `slow_call`, each call must be watched and each admission look for overdue ones.
         let must_see_calls = self.circuit.settings().slow_call.is_some()
-            || !self.slow_calls.is_empty()
+            || self.slow_calls.as_ref().is_some_and(|calls| !calls.is_empty())
             || self.link.as_ref().is_some_and(|link| link.times_next_success);
         match self.circuit.shortcut() {
             Shortcut::Pass { .. } if must_see_calls => Shortcut::None,

@@ -15,7 +15,7 @@ const CLOSE: Duration = Duration::from_micros(100);
 const FAR: Duration = Duration::from_micros(400);
 
 /// So many close calls are only a burst, and all of them are timed.
-const BURST: u16 = 256;
+const BURST: u16 = if cfg!(cb_loom) { 0 } else { 256 };
 
 /// After this long with no timed call, the load has passed.
 const STALE: Duration = Duration::from_millis(25);
@@ -32,6 +32,8 @@ impl Sampling {
     /// The weight of a call that is timed `now`.
     pub(super) fn next(&mut self, now: Time) -> u16 {
         let gap = now.since(std::mem::replace(&mut self.last, now));
+        // Loom replays each schedule, so there the load is always high, whatever the clock says.
+        let gap = if cfg!(cb_loom) { Duration::ZERO } else { gap };
         if gap < CLOSE {
             self.close = (self.close + 1).min(BURST + MOST_WEIGHT);
         } else if gap > FAR {
@@ -51,6 +53,6 @@ impl Sampling {
 
     #[inline]
     pub(super) fn is_stale(&self, now: Time) -> bool {
-        now > self.last + STALE
+        now > self.last + STALE && !cfg!(cb_loom)
     }
 }

@@ -54,10 +54,9 @@ impl Usual {
     /// Learns from a success, which stands for `weight` calls.
     #[expect(clippy::cast_possible_truncation, reason = "a rough figure")]
     pub(super) fn add_answer(&mut self, took: Duration, weight: f64, now: Time) {
-        let took = took.as_secs_f64();
         let kept = MEMORY / (MEMORY + now.since(self.last_answer).as_secs_f64());
         self.answers = (self.answers * kept).max(self.answers.min(LEAST_MEMORY)) + weight;
-        self.mean += (took - self.mean) * weight / self.answers;
+        self.mean += (took.as_secs_f64() - self.mean) * weight / self.answers;
         self.last_answer = now;
         self.all_answers += weight as f32;
         self.high.add(took);
@@ -67,7 +66,7 @@ impl Usual {
     /// percentile would sink without them.
     pub(super) fn add_unfinished(&mut self, waited: Duration) {
         if self.high_latency().is_some_and(|high| waited >= high) {
-            self.high.add(waited.as_secs_f64());
+            self.high.add(waited);
         }
     }
 
@@ -77,7 +76,7 @@ impl Usual {
 
     /// About the 95th percentile.
     pub(super) fn high_latency(&self) -> Option<Duration> {
-        (self.high.samples > 0).then(|| seconds(self.high.value))
+        (self.high.samples > 0).then(|| seconds(self.high.value.into()))
     }
 
     /// Whether the latency rests on enough answers to hold it against so many `calls`.
@@ -93,7 +92,7 @@ impl Usual {
     /// The same for a single call, which may be of a slow kind. The percentile follows a slowdown
     /// within a few calls, so it is believed only as far as the mean allows.
     pub(super) fn overdue_for_one(&self) -> Duration {
-        self.overdue().max(seconds((2.0 * self.high.value).min(20.0 * self.mean)))
+        self.overdue().max(seconds((2.0 * f64::from(self.high.value)).min(20.0 * self.mean)))
     }
 
     pub(super) fn calls_a_second(&self) -> f64 {
@@ -105,21 +104,21 @@ impl Usual {
 /// 20 is above. It does not matter how far above.
 #[derive(Debug, Default)]
 struct Percentile95 {
-    value: f64,
+    value: f32,
     samples: u8,
     /// How many samples in a row were above it, or if negative, below.
     streak: i8,
 }
 
 impl Percentile95 {
-    fn add(&mut self, sample: f64) {
-        let sample = sample.max(1e-6);
+    fn add(&mut self, sample: Duration) {
+        let sample = sample.as_secs_f32().max(1e-6);
         self.samples = self.samples.saturating_add(1);
         // Steps are long at first, and again after a streak that chance does not explain.
-        let step = (4.0 / f64::from(self.samples)).max(0.08);
+        let step = (4.0 / f32::from(self.samples)).max(0.08);
         if sample >= self.value {
             self.streak = self.streak.max(0).saturating_add(1);
-            let step = step * f64::from(self.streak - 1).max(1.0).powi(2);
+            let step = step * f32::from(self.streak - 1).max(1.0).powi(2);
             let highest = sample * 1.5;
             self.value = if self.samples == 1 { highest } else { self.value * (0.95 * step).exp() };
             self.value = self.value.min(highest);

@@ -81,7 +81,7 @@ impl Circuit {
         match &self.phase {
             Phase::Ramping(ramp) => ramp.share(self.settings.ramp_up.unwrap_or_default(), now),
             _ if self.state() == State::Closed => 1.0,
-            _ if self.is_throttled() => self.admitted,
+            _ if self.is_throttled() => self.admitted.into(),
             _ => 0.0,
         }
     }
@@ -166,6 +166,11 @@ impl Circuit {
         }
     }
 
+    #[cfg(all(test, cb_loom))]
+    pub(crate) fn started_and_ended(&self) -> (u64, u64) {
+        (self.judge.in_flight.started, self.judge.in_flight.ended)
+    }
+
     pub(crate) fn history(&self) -> Option<&History> {
         self.history.as_deref()
     }
@@ -196,7 +201,7 @@ impl Circuit {
         let is_queue = self.symptoms.are_slowing_to(waited, &self.usual);
         let has_hung = Drops::has_hung(&self.usual, waited, has_timeout, is_queue);
         if call.period == self.period {
-            self.judge.drops.add(call.number, has_hung, &self.usual, now)
+            self.judge.drops.get_or_insert_default().add(call.number, has_hung, &self.usual, now)
         } else {
             has_hung.into()
         }
@@ -205,7 +210,7 @@ impl Circuit {
     /// Notes that a call had an answer, good or bad.
     #[inline]
     pub(crate) fn note_answer(&mut self) {
-        self.judge.drops.answered();
+        self.judge.answered();
     }
 
     /// Notes that a call was given up for a reason of our own.

@@ -149,7 +149,13 @@ async fn retries_do_not_tip_a_server_that_sheds_load_into_an_outage() {
         server.answer().await
     }
 
+    #[circuit_breaker(failure_rate = "50%", retries = 3)]
+    async fn retried_with_rate(server: Arc<Server>) -> Result<(), Error> {
+        server.answer().await
+    }
+
     assert_keeps_up(&shedding(), &[(500.0, secs(30))], retried).await;
+    assert_keeps_up(&shedding(), &[(500.0, secs(30))], retried_with_rate).await;
 }
 
 #[tokio::test(start_paused = true)]

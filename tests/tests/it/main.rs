@@ -5,3 +5,4 @@ mod load;
 mod model;
 mod options;
 mod shapes;
+mod tuning;

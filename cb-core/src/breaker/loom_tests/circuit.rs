@@ -171,3 +171,54 @@ fn a_call_refused_by_the_circuit_gives_its_place_back() {
         assert_eq!((seen.state, seen.in_flight, seen.calls), (State::Closed, 0, 3));
     });
 }
+
+/// A breaker that opens by its own judgement, and whose next two calls are numbered without the lock.
+fn under_load(breaker: Breaker) -> Breaker {
+    (0..4).for_each(|_| assert!(call(&breaker, Success)));
+    breaker
+}
+
+fn own_judgement() -> Breaker {
+    Breaker::builder("loom").cooldown(HOUR).build().unwrap()
+}
+
+#[test]
+fn racing_failures_make_one_majority() {
+    explore(|| {
+        let breaker = own_judgement();
+        (0..3).for_each(|_| assert!(call(&breaker, Failure)));
+        race_on(&breaker, |b| call(b, Failure), |b| call(b, Failure));
+        let seen = breaker.snapshot();
+        assert_eq!((seen.state, seen.transitions.total(), seen.failures), (State::Open, 1, 5));
+    });
+}
+
+/// Untimed calls race with others that renew the numbers.
+fn number_in_a_race(breaker: &Breaker) {
+    let calls = |b: &Breaker| (0..2).for_each(|_| assert!(call(b, Success)));
+    race_on(breaker, calls, calls);
+    let (successes, counted) = (
+        breaker.snapshot().successes,
+        breaker.core().update(|locked, _| locked.circuit.started_and_ended()),
+    );
+    assert_eq!((successes, counted), (8, (8, 8)));
+}
+
+#[test]
+fn every_untimed_call_starts_and_ends_once() {
+    explore(|| number_in_a_race(&under_load(own_judgement())));
+}
+
+#[test]
+fn every_untimed_call_starts_and_ends_once_on_a_key() {
+    explore(|| number_in_a_race(&under_load(own_judgement().keyed("key"))));
+}
+
+#[test]
+fn numbers_that_were_reserved_admit_nothing_once_it_is_open() {
+    explore(|| {
+        let breaker = under_load(builder().build().unwrap());
+        race_on(&breaker, |b| call(b, Failure), |b| call(b, Success));
+        assert!(!call(&breaker, Success));
+    });
+}

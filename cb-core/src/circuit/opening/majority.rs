@@ -3,124 +3,16 @@
 //! Calls are judged in the order in which they started, and one that is still running has not failed.
 //! So quick failures can't outvote slow successes, and in a hang the first timeouts are enough.
 
+use super::lead::{Run, Summary};
 use super::window::Counts;
 use crate::circuit::state::Outcome;
 use crate::circuit::ticket::{Number, Progress, Ticket};
-use crate::circuit::time::{Time, real, whole};
-
-const LEAST_LEAD: u64 = 5;
-
-/// Just after an outage, another is likely, and fewer failures are believed.
-const LEAST_LEAD_IN_RELAPSE: u64 = 3;
-
-/// However many failures are usual, a majority of them must still open the circuit soon.
-const MOST_USUAL_FAILURES: f64 = 0.35;
-
-/// A run with more failures than this was an outage, and is not learned as usual.
-const MOST_CHANCE_FAILURES: u64 = 64;
+use crate::circuit::time::Time;
 
 const MOST_COHORTS: usize = 16;
 
 /// The cohorts cover fewer numbers than this, so that they can be told apart as they wrap.
 const MOST_NUMBERS: u32 = 1 << 30;
-
-/// By how many calls failures must outnumber the others, where `usual_share` of calls fail anyway.
-///
-/// Chance gives a lead of `n` with odds of `(p / (1 - p))^n`. The more calls a needless trip would
-/// refuse, the longer those odds must be.
-pub(crate) fn lead_to_open(usual_share: f64, calls_at_stake: f64) -> u64 {
-    lead_beyond_chance(usual_share, calls_at_stake).max(LEAST_LEAD)
-}
-
-fn lead_beyond_chance(usual_share: f64, calls_at_stake: f64) -> u64 {
-    let share = usual_share.clamp(1e-9, MOST_USUAL_FAILURES);
-    // The logarithm of the calls between needless trips. Where many fail anyway, those matter less.
-    let certainty = (12.0 - 18.0 * share).min(10.5);
-    whole((certainty + calls_at_stake.ln_1p()) / ((1.0 - share) / share).ln())
-}
-
-/// The latest calls among which failures have been in the lead throughout.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Run {
-    pub(crate) calls: u64,
-    pub(crate) failures: u64,
-}
-
-impl Run {
-    /// Adds `calls`, of which `failures` failed. If that ends the lead, it returns the whole run and
-    /// starts afresh.
-    pub(crate) fn extend(&mut self, calls: u64, failures: u64) -> Option<Self> {
-        self.calls += calls;
-        self.failures += failures;
-        (self.lead() == 0).then(|| std::mem::take(self))
-    }
-
-    /// By how many calls the failures outnumber the others.
-    pub(crate) fn lead(self) -> u64 {
-        (2 * self.failures).saturating_sub(self.calls)
-    }
-}
-
-/// The share of failures among about the last `MEMORY` calls.
-#[derive(Clone, Copy, Debug, Default)]
-struct Share<const MEMORY: u16> {
-    calls: f32,
-    failures: f32,
-}
-
-impl<const MEMORY: u16> Share<MEMORY> {
-    #[expect(clippy::cast_precision_loss, reason = "a rough figure")]
-    fn add(&mut self, run: Run) {
-        let kept = (f32::from(MEMORY) / self.calls).min(1.0);
-        self.calls = self.calls * kept + run.calls as f32;
-        self.failures = self.failures * kept + run.failures as f32;
-    }
-
-    /// With few calls to go by, it assumes that as many again would have succeeded.
-    fn cautious(self) -> f64 {
-        f64::from(self.failures / self.calls.max(24.0))
-    }
-}
-
-/// What a sequence of calls adds up to. Only runs that have ended are learned as usual.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Summary {
-    run: Run,
-    usual: Share<256>,
-    /// Follows a rise in scattered errors before chance makes a run of them.
-    lately: Share<24>,
-    /// The failures of an overloaded dependency are not usual, however long they go on.
-    is_overloaded: bool,
-}
-
-impl Summary {
-    fn add(&mut self, cohort: Cohort) {
-        self.add_calls(cohort.calls.into(), cohort.failures.into());
-    }
-
-    pub(crate) fn add_calls(&mut self, calls: u64, failures: u64) {
-        let was_outage = self.run.lead() > 0 && self.run.failures > MOST_CHANCE_FAILURES;
-        let ended = self.run.extend(calls, failures);
-        if let Some(run) = ended.filter(|_| !was_outage) {
-            if !self.is_overloaded {
-                self.usual.add(run);
-            }
-            self.lately.add(run);
-        }
-    }
-
-    pub(crate) fn lead(&self) -> u64 {
-        self.run.lead()
-    }
-
-    pub(crate) fn lead_to_open(&self, calls_at_stake: f64) -> u64 {
-        lead_to_open(self.usual_share(), calls_at_stake)
-    }
-
-    fn usual_share(&self) -> f64 {
-        self.usual.cautious().max(self.lately.cautious())
-    }
-}
 
 /// Calls with consecutive numbers, among which the order does not count.
 #[derive(Clone, Copy, Debug, Default)]
@@ -141,6 +33,10 @@ impl Cohort {
         self.running += other.running;
     }
 
+    fn add_to(self, summary: &mut Summary) {
+        summary.add_calls(self.calls.into(), self.failures.into());
+    }
+
     fn successes(self) -> u64 {
         self.calls.saturating_sub(self.failures + self.running).into()
     }
@@ -156,7 +52,9 @@ pub(in crate::circuit) struct Majority {
     /// Until when a new call starts together with the last cohort.
     gathering_until: Time,
     /// Failures in a row with nothing else in flight, which need no numbers to be in order.
-    lone_failures: u32,
+    lone_failures: u16,
+    /// Those of them that were numbered in bulk, and so may have been learned as usual.
+    lone_in_bulk: u16,
 }
 
 impl Majority {
@@ -167,6 +65,7 @@ impl Majority {
             next: Number::default(),
             gathering_until: Time(0),
             lone_failures: 0,
+            lone_in_bulk: 0,
         }
     }
 
@@ -177,7 +76,7 @@ impl Majority {
 
     /// Forgets the calls so far, but not what is usual.
     pub(in crate::circuit) fn restart(&mut self, is_overloaded: bool) {
-        self.settled = Summary { run: Run::default(), is_overloaded, ..self.summary() };
+        self.settled = self.summary().restarted(is_overloaded);
         self.cohorts.clear();
         (self.gathering_until, self.lone_failures) = (Time(0), 0);
     }
@@ -207,7 +106,7 @@ impl Majority {
             && (first.running == 0 || numbers >= MOST_NUMBERS)
         {
             numbers -= first.numbers;
-            self.settled.add(self.cohorts.remove(0));
+            self.cohorts.remove(0).add_to(&mut self.settled);
         }
         if self.cohorts.len() == MOST_COHORTS {
             self.merge_two();
@@ -244,6 +143,8 @@ impl Majority {
         let is_evidence = has_failed || outcome == Outcome::Success;
         if is_evidence {
             let streak = self.lone_failures.saturating_add(1);
+            let in_bulk = if streak == 1 { 0 } else { self.lone_in_bulk };
+            self.lone_in_bulk = in_bulk.saturating_add((call.weight != 1).into());
             self.lone_failures = if has_failed && is_alone { streak } else { 0 };
         }
         if call.progress == Progress::Ended {
@@ -252,7 +153,9 @@ impl Majority {
         }
         let Some(index) = self.find(call) else {
             // Its cohort was settled when the timed call that stood for it ended.
-            self.settled.usual.failures += f32::from(has_failed && call.weight == 0);
+            if has_failed && call.weight == 0 {
+                self.settled.add_late_failure();
+            }
             return;
         };
         if index + 1 == self.cohorts.len() {
@@ -291,20 +194,18 @@ impl Majority {
         is_relapse: bool,
     ) -> Option<Run> {
         let leads = |summary: &Summary, run: Run, against: u64| {
-            let (lead, share) = (run.lead().saturating_sub(against), summary.usual_share());
-            let needed = if is_relapse { lead_beyond_chance } else { lead_to_open };
-            (lead >= LEAST_LEAD_IN_RELAPSE && lead >= needed(share, calls_at_stake)).then_some(run)
+            summary.condemns(run, against, calls_at_stake, is_relapse).then_some(run)
         };
         // A timeout is old news. Later calls that have succeeded since count against it.
         let mut later: u64 = self.cohorts.iter().map(|cohort| cohort.successes()).sum();
         let mut summary = self.settled;
         let run = self.cohorts.iter().find_map(|&cohort| {
-            summary.add(cohort);
+            cohort.add_to(&mut summary);
             later -= cohort.successes();
             leads(&summary, summary.run, later + margin)
         });
         let lone = Run { calls: self.lone_failures.into(), failures: self.lone_failures.into() };
-        run.or_else(|| leads(&self.settled, lone, 0))
+        run.or_else(|| leads(&self.settled.without(self.lone_in_bulk), lone, 0))
     }
 
     /// The calls from the oldest to the newest of the last `failures` to have started, as far as they
@@ -322,8 +223,7 @@ impl Majority {
 
     /// The share of calls that usually fail, from 0 to 1, once a few have ended.
     pub(in crate::circuit) fn usual_share(&self) -> Option<f64> {
-        let Share { calls, failures } = self.summary().usual;
-        (f64::from(calls) >= real(LEAST_LEAD)).then(|| f64::from(failures / calls).min(1.0))
+        self.summary().known_share()
     }
 
     /// Whether failures lead among the newest calls.
@@ -334,10 +234,8 @@ impl Majority {
     fn summary(&self) -> Summary {
         let mut summary = self.settled;
         for &cohort in &self.cohorts {
-            summary.add(Cohort {
-                calls: cohort.calls.saturating_sub(cohort.running).max(cohort.failures),
-                ..cohort
-            });
+            let ended = cohort.calls.saturating_sub(cohort.running).max(cohort.failures);
+            Cohort { calls: ended, ..cohort }.add_to(&mut summary);
         }
         summary
     }

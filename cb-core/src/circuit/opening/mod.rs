@@ -1,6 +1,7 @@
 //! The rules that judge a dependency while calls pass.
 
 mod drops;
+mod lead;
 mod majority;
 mod slow_calls;
 mod slowdown;
@@ -11,8 +12,8 @@ mod window;
 use std::time::Duration;
 
 pub(super) use drops::Drops;
+pub(crate) use lead::{Run, Summary};
 use majority::Majority;
-pub(crate) use majority::{Run, Summary};
 pub(crate) use slow_calls::{SlowCalls, Timeliness};
 use slowdown::InFlight;
 pub(super) use slowdown::Slowdown;
@@ -41,8 +42,9 @@ pub(super) struct Judge {
     pub(super) stated: StatedRules,
     pub(super) majority: Majority,
     pub(super) in_flight: InFlight,
-    pub(super) drops: Drops,
-    strain: Strain,
+    /// Made when first needed, to keep a healthy key small.
+    pub(super) drops: Option<Box<Drops>>,
+    strain: Option<Box<Strain>>,
 }
 
 impl Judge {
@@ -51,8 +53,8 @@ impl Judge {
             stated: StatedRules::new(settings, now),
             majority: Majority::new(),
             in_flight: InFlight::default(),
-            drops: Drops::default(),
-            strain: Strain::default(),
+            drops: None,
+            strain: None,
         }
     }
 
@@ -60,13 +62,15 @@ impl Judge {
     pub(super) fn forget(&mut self, settings: &Settings, is_overloaded: bool, now: &impl Now) {
         self.stated = StatedRules::new(settings, now);
         self.majority.restart(is_overloaded);
-        self.drops.answered();
+        self.answered();
     }
 
     /// The calls that are in flight no longer count.
     pub(super) fn new_period(&mut self, now: Time) {
         self.majority.restart(false);
-        self.strain.forget(self.majority.next());
+        if let Some(strain) = &mut self.strain {
+            strain.forget(self.majority.next());
+        }
         self.in_flight = InFlight::default();
         self.in_flight.mark(now);
     }
@@ -88,7 +92,14 @@ impl Judge {
     pub(super) fn end_untimed(&mut self, successes: u64) {
         self.in_flight.ended += successes;
         self.majority.add_successes();
-        self.drops.answered();
+        self.answered();
+    }
+
+    #[inline]
+    pub(super) fn answered(&mut self) {
+        if let Some(drops) = &mut self.drops {
+            drops.answered();
+        }
     }
 
     /// A slowdown, if one has begun and is for the circuit to judge.
@@ -104,7 +115,9 @@ impl Judge {
 
     /// Takes a failure. Returns the share of calls that are failing, if it is time to see whether sending less cures that.
     pub(super) fn strain(&mut self) -> Option<f64> {
-        self.strain.add_failure(self.majority.next(), self.in_flight.count())
+        self.strain
+            .get_or_insert_default()
+            .add_failure(self.majority.next(), self.in_flight.count())
     }
 
     /// Why a stated rule opens the circuit after `outcome`, if one does.

@@ -59,11 +59,7 @@ impl SlowCalls {
     }
 
     /// Stops watching `call`.
-    #[inline]
     pub(crate) fn end(&mut self, call: Ticket, now: &impl Now) -> Timeliness {
-        if !call.is_watched {
-            return Timeliness::InTime;
-        }
         let is_own = |batch: &Batch| {
             batch.oldest.period == call.period
                 && (batch.oldest.started..=batch.youngest).contains(&call.started)

@@ -16,7 +16,7 @@ const LEAST_OVERDUE: Duration = Duration::from_secs(1);
 /// Fewer overdue calls than this are stragglers.
 const LEAST_BEHIND: u64 = 3;
 
-const LEAST_LIMIT: u64 = 6;
+const LEAST_LIMIT: f64 = 6.0;
 
 /// Slow answers are taken for usual after this long.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -27,6 +27,8 @@ pub(in crate::circuit) struct InFlight {
     pub(in crate::circuit) started: u64,
     pub(in crate::circuit) ended: u64,
     mark: Mark,
+    /// The most that have been in flight since the mark, with the call that was then starting.
+    peak: u32,
     /// Whether calls were taking much longer than usual when the last one started.
     pub(in crate::circuit) is_piling_up: bool,
 }
@@ -52,10 +54,12 @@ impl InFlight {
         if !is_behind {
             self.mark(now);
         }
+        self.peak = self.peak.max(u32::try_from(self.count() + 1).unwrap_or(u32::MAX));
         now.since(self.mark.at)
     }
 
     pub(in crate::circuit) fn mark(&mut self, now: Time) {
+        self.peak = 0;
         self.mark = Mark { at: now, started: self.started, ended: self.ended };
     }
 
@@ -98,7 +102,7 @@ impl Slowdown {
         calls.is_piling_up = usual.latency().is_some_and(|usual| lag > usual + usual / 2);
         (lag >= overdue).then(|| Self {
             in_time: calls.mark.started - calls.mark.ended,
-            limit: Limit::new(real((running + running / 8).max(LEAST_LIMIT)), overdue, now),
+            limit: Limit::new((f64::from(calls.peak) * 1.125).max(LEAST_LIMIT), overdue, now),
             since: now,
             usual: usual.latency().unwrap_or_default(),
             overdue,

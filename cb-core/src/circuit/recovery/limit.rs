@@ -28,7 +28,7 @@ impl Limit {
     /// there has been no room the rarer that is, and those calls stay few beside the limit.
     pub(in crate::circuit) fn refusal(&self, running: u64, now: Time) -> Option<Duration> {
         let stalled = self.last_pass.since(self.last_room).saturating_add(self.overdue);
-        let wait = stalled.min(LONGEST_WAIT * 100).mul_f64((8.0 / self.most).min(1.0));
+        let wait = stalled.min(LONGEST_WAIT * 100).mul_f64((12.0 / self.most).min(1.0));
         let is_due = now >= self.last_pass + wait.clamp(SHORTEST_WAIT, LONGEST_WAIT);
         (!self.has_room(running) && !is_due).then_some(SHORTEST_WAIT)
     }

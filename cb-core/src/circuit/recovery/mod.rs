@@ -10,16 +10,18 @@ mod probation;
 mod probes;
 mod ramp;
 mod stated;
+mod symptoms;
 mod throttle;
 
 use std::time::Duration;
 
 pub(super) use limit::Limit;
+pub(super) use outage::Outage;
 pub(crate) use outage::probe_wait;
-pub(super) use outage::{Outage, Symptoms};
 pub(crate) use probes::{ProbeHints, ProbeId, Probes};
 pub(super) use ramp::Ramp;
 pub(super) use stated::StatedRecovery;
+pub(super) use symptoms::Symptoms;
 pub(super) use throttle::Throttle;
 
 /// The least wait for a probe, and what a call is told to wait while only some calls pass.

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::ramp::Ramp;
 use super::stated::StatedRecovery;
-use super::throttle::{Throttle, fails_at_once};
+use super::symptoms::Symptoms;
+use super::throttle::Throttle;
 use super::{LONGEST_WAIT, SHORTEST_WAIT, STALE_AFTER};
 use crate::circuit::history::Cause;
 use crate::circuit::state::{Outcome, Reason};
@@ -38,59 +39,15 @@ pub(crate) fn probe_wait(so_far: Duration, calls: u64) -> Duration {
     seconds(so_far.as_secs_f64() * share).clamp(SHORTEST_WAIT, LONGEST_WAIT)
 }
 
-/// How the latest calls have ended.
-#[derive(Clone, Copy, Debug, Default)]
-pub(in crate::circuit) struct Symptoms {
-    /// In seconds: how long failures take, and how long the newest calls take to succeed.
-    failure_time: Option<f32>,
-    answer_time: f32,
-    newest_answer: Number,
-    last_failure: Time,
-    between_failures: f32,
-}
-
-impl Symptoms {
-    pub(in crate::circuit) fn failed(&mut self, took: Duration, now: Time) {
-        let (took, old) = (took.as_secs_f32(), self.failure_time);
-        self.failure_time = Some(old.map_or(took, |old| old + (took - old) / 2.0));
-        self.between_failures = old.map_or(0.0, |_| now.since(self.last_failure).as_secs_f32());
-        self.last_failure = now;
-    }
-
-    /// The last answers before a sudden hang are the slow ones, so only the newest calls count.
-    pub(in crate::circuit) fn answered(&mut self, call: Number, took: Duration) {
-        if call.after(self.newest_answer).is_some() {
-            self.newest_answer = call;
-            self.answer_time += (took.as_secs_f32() - self.answer_time) / 2.0;
-        }
-    }
-
-    /// Whether a call that has `waited` so long has outlived any failure.
-    pub(in crate::circuit) fn outlives_failures(&self, waited: Duration) -> bool {
-        self.failure_time.is_some() && waited > self.failure_time().saturating_mul(2)
-    }
-
-    pub(in crate::circuit) fn fail_at_once(&self, usual: &Usual) -> bool {
-        fails_at_once(self.failure_time(), usual)
-    }
-
-    fn failure_time(&self) -> Duration {
-        seconds(self.failure_time.unwrap_or_default().into())
-    }
-
-    /// Whether calls fail by waiting, and answers take nearly as long. What is usual may be a full queue.
-    fn are_near_timeouts(&self, usual: &Usual) -> bool {
-        let failure = self.failure_time();
-        usual.latency().is_some_and(|usual| failure > usual.mul_f64(1.3))
-            && seconds(self.answer_time.into()) > failure.mul_f64(0.8)
-    }
-
-    /// Whether answers have been growing slower towards `limit`, as they do when a queue fills.
-    pub(in crate::circuit) fn are_slowing_to(&self, limit: Duration, usual: &Usual) -> bool {
-        let answer = seconds(self.answer_time.into());
-        let is_slow = usual.latency().is_some_and(|usual| answer.min(limit) > usual.mul_f64(1.6));
-        is_slow && answer > limit / 2 && !fails_at_once(limit, usual)
-    }
+/// What part the load seems to have in an outage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Load {
+    Blameless,
+    /// Some calls were succeeding when it tripped.
+    Suspected,
+    TooMuch,
+    /// It began with a queue filling.
+    Queued,
 }
 
 /// One outage, from its trip until the next.
@@ -103,11 +60,7 @@ pub(in crate::circuit) struct Outage {
     pub(in crate::circuit) calls: u64,
     /// How many outages came just before it.
     relapses: u32,
-    /// Whether it began with a queue filling, and whether load seems to be its cause otherwise.
-    is_queue: bool,
-    is_overload: bool,
-    /// Whether some calls were succeeding when it tripped.
-    was_partial: bool,
+    load: Load,
     failure_time: Duration,
     opened: Time,
     /// The probes that have failed since it last opened, and whether any has at all.
@@ -142,15 +95,23 @@ impl Outage {
         let healthy = healthy.map(|time| time.saturating_sub(failure_time.saturating_mul(3)));
         let relapse = last.filter(|_| healthy.is_some_and(|time| time < RELAPSE_WITHIN));
         let is_brief = healthy.is_some_and(|time| time < BRIEF) || calls < FEW_CALLS;
+        let load = if symptoms.are_slowing_to(failure_time, usual)
+            || (relapse.is_some() && symptoms.are_near_timeouts(usual))
+        {
+            Load::Queued
+        } else if relapse.is_some() && is_brief {
+            Load::TooMuch
+        } else if cause.is_some_and(|cause| cause.reason() == Reason::MostCallsFailed) {
+            Load::Suspected
+        } else {
+            Load::Blameless
+        };
         Self {
             stated,
             began: now.minus(failing.saturating_add(failure_time)),
             calls: failures + whole(usual.calls_a_second() * failure_time.as_secs_f64()),
             relapses: relapse.map_or(0, |last| last.relapses.saturating_add(1)),
-            is_queue: symptoms.are_slowing_to(failure_time, usual)
-                || (relapse.is_some() && symptoms.are_near_timeouts(usual)),
-            is_overload: relapse.is_some() && is_brief,
-            was_partial: cause.is_some_and(|cause| cause.reason() == Reason::MostCallsFailed),
+            load,
             failure_time,
             opened: now,
             failed_probes: 0,
@@ -173,14 +134,14 @@ impl Outage {
         now: Time,
     ) {
         let throttle = Throttle::new(
-            (symptoms.failure_time(), self.is_queue),
+            (symptoms.failure_time(), self.load == Load::Queued),
             usual,
             share,
             self.relapses,
             now,
         );
         self.throttle.insert(throttle).try_holding(share, usual);
-        self.is_overload = true;
+        self.load = Load::TooMuch;
     }
 
     /// Whether it is recent, and a probe has shown that its trip was no mere chance.
@@ -188,9 +149,10 @@ impl Outage {
         self.is_proven && self.ended.is_none_or(|ended| now.since(ended) < RELAPSE_WITHIN)
     }
 
-    /// Notes that throttled traffic has failed too.
+    /// Notes that traffic has failed again as soon as it returned.
     pub(in crate::circuit) fn reopen(&mut self, now: Time) {
         (self.opened, self.failed_probes) = (now, 0);
+        self.load = if self.load == Load::Queued { Load::Queued } else { Load::TooMuch };
         if let Some(throttle) = &mut self.throttle {
             throttle.tripped(now);
         }
@@ -247,8 +209,7 @@ impl Outage {
         let silence = now.since(self.last_news);
         if silence > STALE_AFTER && silence > self.last_news.since(self.began) {
             self.unpaced_until = now + SHORTEST_WAIT;
-            (self.throttle, self.is_queue, self.is_overload, self.relapses) =
-                (None, false, false, 0);
+            (self.throttle, self.load, self.relapses) = (None, Load::Blameless, 0);
         }
         self.pass(0, now);
         self.last_news = now;
@@ -279,7 +240,9 @@ impl Outage {
                 self.failed_probes = self.failed_probes.saturating_add(1);
                 self.is_proven = true;
                 if self.failed_probes >= DOWN_AFTER {
-                    (self.throttle, self.is_overload) = (None, false);
+                    self.throttle = None;
+                    self.load =
+                        if self.load == Load::Queued { Load::Queued } else { Load::Blameless };
                 }
                 // An older probe's failure is old news, and a newer one may be about to succeed.
                 is_newest || outcome.hint().is_some()
@@ -295,7 +258,7 @@ impl Outage {
     /// When the probes in flight become a good sign. If failures come at once and answers take long,
     /// a probe that has not failed will succeed, and traffic need not wait for that.
     pub(in crate::circuit) fn good_sign(&self, symptoms: &Symptoms, usual: &Usual) -> Option<Time> {
-        let failure_time = symptoms.failure_time.map(|_| symptoms.failure_time())?;
+        let failure_time = symptoms.has_failed().then(|| symptoms.failure_time())?;
         let wait = failure_time.saturating_mul(4).max(Duration::from_millis(20));
         let (_, since) =
             self.probing.filter(|_| usual.latency().is_some_and(|usual| usual > wait))?;
@@ -312,11 +275,14 @@ impl Outage {
     ) {
         self.probing = None;
         let was_brief = self.failed_probes == 0 || now.since(self.opened) < BRIEF;
-        self.is_overload |=
-            (self.relapses > 0 && was_brief) || (self.was_partial && !self.is_proven);
-        if self.is_queue || self.is_overload {
+        self.load = match self.load {
+            Load::Blameless | Load::Suspected if self.relapses > 0 && was_brief => Load::TooMuch,
+            Load::Suspected if !self.is_proven => Load::TooMuch,
+            load => load,
+        };
+        if matches!(self.load, Load::TooMuch | Load::Queued) {
             let new = Throttle::new(
-                (symptoms.failure_time(), self.is_queue),
+                (symptoms.failure_time(), self.load == Load::Queued),
                 usual,
                 usual_share,
                 self.relapses,

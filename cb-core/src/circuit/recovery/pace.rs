@@ -178,7 +178,11 @@ impl Pace {
     /// Notes that a call was refused while so many others were `running`.
     pub(super) fn failed_beside(&mut self, running: u64) {
         let running = real(running);
-        self.full = running.min(self.full * 1.02 + 0.2);
+        self.full = if self.full > running {
+            running.max(self.full * 0.9 - 0.5)
+        } else {
+            running.min(self.full * 1.02 + 0.3)
+        };
     }
 
     /// Lets holds start so many more `calls`, at a time and in each moment.

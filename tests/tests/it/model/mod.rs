@@ -2,6 +2,7 @@
 
 mod cases;
 mod reference;
+mod self_tuning;
 
 use cases::{NAME, Step, settings, steps};
 use cb_core::{Breaker, Mode, Outcome, Overrides, Permit, State, registry};
@@ -9,6 +10,7 @@ use cb_tests::{Heard, millis, paused, secs, totals};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use reference::{CENTURY, Reference};
+use self_tuning::Watched;
 use tokio::time::advance;
 
 struct Pair {
@@ -118,6 +120,14 @@ proptest! {
     #[test]
     fn a_keyed_breaker_follows_the_rules(builder in settings(), steps in steps(200)) {
         paused(async { Pair::new(builder.build().unwrap().keyed("key")).play(&steps).await });
+    }
+
+    #[test]
+    fn a_breaker_with_no_options_keeps_within_its_bounds(steps in steps(200), is_keyed: bool) {
+        paused(async {
+            let breaker = Breaker::builder(NAME).build().unwrap();
+            Watched::new(if is_keyed { breaker.keyed("key") } else { breaker }).play(&steps).await;
+        });
     }
 
     #[test]

@@ -18,6 +18,10 @@ const LEAST_BEHIND: u64 = 3;
 
 const LEAST_LIMIT: f64 = 6.0;
 
+/// The limit grows while answers take under so many overdue times: in a queue, and otherwise.
+const QUEUE_TARGET: f64 = 0.75;
+const TARGET: f64 = 1.9;
+
 /// Slow answers are taken for usual after this long.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -79,6 +83,7 @@ pub(in crate::circuit) struct Slowdown {
     pub(in crate::circuit) limit: Limit,
     /// The calls that were in flight when the ones that are now overdue started.
     in_time: u64,
+    cut: Option<Cut>,
     since: Time,
     /// As they were before the slowdown.
     usual: Duration,
@@ -86,6 +91,15 @@ pub(in crate::circuit) struct Slowdown {
     last_refusal: Option<Time>,
     /// When a call last succeeded, and how long it took.
     last_answer: (Time, Duration),
+}
+
+/// A lower limit for what seems to be a queue. It is undone if calls get no quicker.
+#[derive(Clone, Copy, Debug)]
+struct Cut {
+    at: Time,
+    from: f64,
+    /// By how many the overdue answers outnumber the others, of the calls that started since.
+    still_slow: u64,
 }
 
 impl Slowdown {
@@ -103,6 +117,7 @@ impl Slowdown {
         (lag >= overdue).then(|| Self {
             in_time: calls.mark.started - calls.mark.ended,
             limit: Limit::new((f64::from(calls.peak) * 1.125).max(LEAST_LIMIT), overdue, now),
+            cut: None,
             since: now,
             usual: usual.latency().unwrap_or_default(),
             overdue,
@@ -120,7 +135,8 @@ impl Slowdown {
     ) -> Option<Cause> {
         // So these are no fixed pool of workers, and a queue may be cut to what it works off in time.
         if !self.has_refused() && is_queue(self.overdue) {
-            self.limit.lower_to(real(self.in_time));
+            self.cut = Some(Cut { at: now, from: self.limit.most(), still_slow: 0 });
+            self.limit.set(self.limit.most().min(real(self.in_time) * QUEUE_TARGET));
         }
         let waited = now.since(self.since).saturating_add(self.overdue);
         let cause = Cause::Slowdown { running, waited, usual: self.usual };
@@ -134,12 +150,25 @@ impl Slowdown {
 
     pub(in crate::circuit) fn answered(&mut self, took: Duration, running: u64, now: Time) {
         self.last_answer = (now, took);
-        let promptness = 1.0 - took.div_duration_f64(self.overdue);
-        if promptness > 0.5 {
+        let lateness = took.div_duration_f64(self.overdue);
+        if let Some(cut) = self.cut.as_mut().filter(|cut| now >= cut.at + took) {
+            cut.still_slow =
+                cut.still_slow.saturating_add_signed(if lateness > 1.0 { 1 } else { -1 });
+            if cut.still_slow >= LEAST_BEHIND {
+                self.limit.set(cut.from);
+                self.cut = None;
+            }
+        }
+        if lateness < 0.4 {
             self.limit.write_off(running);
         }
-        let is_usual = now.since(self.since) >= PATIENCE;
-        self.limit.change(if is_usual { 1.0 } else { promptness.max(0.0) }, running);
+        let target = if self.cut.is_some() { QUEUE_TARGET } else { TARGET };
+        let growth = match 1.0 - lateness / target {
+            _ if now.since(self.since) >= PATIENCE => 3.0,
+            room if self.cut.is_some() => room.max(0.0),
+            room => f64::from(room > 0.0),
+        };
+        self.limit.change(growth, running);
     }
 
     /// Whether the dependency is slow, rather than hung.

@@ -56,11 +56,11 @@ impl Limit {
         self.most = self.most.max(real(running) + 2.0);
     }
 
-    pub(in crate::circuit) fn lower_to(&mut self, most: f64) {
-        self.most = self.most.min(most).max(LEAST);
+    pub(in crate::circuit) fn set(&mut self, most: f64) {
+        self.most = most.max(LEAST);
     }
 
-    pub(super) fn most(&self) -> f64 {
+    pub(in crate::circuit) fn most(&self) -> f64 {
         self.most
     }
 

@@ -209,7 +209,7 @@ impl Sim {
                 match self.call(&mut dependency) {
                     None => counts.refused += 1,
                     Some(Answer(outcome, _)) => {
-                        counts.served += u32::from(outcome == Some(Outcome::Success))
+                        counts.served += u32::from(outcome == Some(Outcome::Success));
                     }
                 }
                 counts.most_in_flight = counts.most_in_flight.max(self.in_flight.len());

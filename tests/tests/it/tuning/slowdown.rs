@@ -24,6 +24,13 @@ fn under_ten_times_the_usual_calls_are_in_flight_until_slow_becomes_usual() {
 }
 
 #[test]
+fn a_slowdown_that_is_no_queue_and_piles_up_little_refuses_few_calls() {
+    let mut sim = Sim::bare().warm(200.0, millis(200));
+    let counts = sim.traffic(200.0, 60.0, |call| ok(secs(1).mul_f64(0.7 + 1.5 * call.luck)));
+    assert!(counts.refused_share() < 0.1, "{counts:?}");
+}
+
+#[test]
 fn a_fixed_pool_of_workers_is_never_refused() {
     for workers in [1, 8, 200] {
         let mut sim = Sim::bare();

@@ -17,8 +17,8 @@ use std::cell::RefCell;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use crate::Registry;
 use crate::breaker::{Clock, TestClock};
+use crate::registry::Registry;
 
 thread_local! {
     /// The sandboxes that this thread has joined, innermost last. A dropped one is passed over.

@@ -4,7 +4,7 @@
 use std::fmt::Display;
 use std::ops::Deref;
 
-use crate::Breaker;
+use crate::breaker::Breaker;
 use crate::keys::with_text;
 
 pub struct Key<'a, K: ?Sized>(pub &'a K);

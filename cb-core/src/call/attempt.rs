@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::ended::{Ended, Timing, Verdict};
+use crate::admission;
 use crate::admission::nesting::{self, Nest, Scope};
-use crate::admission::{self, Admitted, Request};
-use crate::breaker::{AttemptKind, Breaker, CoreRef, Counter, Ending, Ticket, Withheld};
+use crate::breaker::{Breaker, CoreRef, Counter, Ending, Ticket, Withheld};
 use crate::circuit::{Outcome, Time};
 use crate::config::RetryCounts;
 
@@ -17,13 +17,13 @@ use crate::config::RetryCounts;
 pub struct Attempt<'a> {
     pub(super) core: CoreRef<'a>,
     /// `None` if the attempt runs only because of `shadow`, or is idle.
-    ticket: Option<Ticket>,
+    pub(super) ticket: Option<Ticket>,
     pub(super) stage: Stage,
     /// When the body first had to wait.
     waiting_since: Time,
-    nest: Nest,
-    has_place: bool,
-    is_nested: bool,
+    pub(super) nest: Nest,
+    pub(super) has_place: bool,
+    pub(super) is_nested: bool,
     /// Whether its call has spent time in our own queue.
     pub(super) has_queued: bool,
     pub(super) time_limit: TimeLimit,
@@ -73,39 +73,6 @@ impl<'a> Attempt<'a> {
             has_queued: false,
             time_limit: TimeLimit::None,
         }
-    }
-
-    /// What an attempt asks for, if it is nested in `outer`.
-    pub(super) fn request(kind: AttemptKind, outer: Option<Nest>) -> Request {
-        let outer = outer.unwrap_or_default();
-        let kind = if outer.contains(Nest::HAS_SLOT) { AttemptKind::Nested } else { kind };
-        Request { kind, needs_place: !outer.contains(Nest::HAS_PLACE) }
-    }
-
-    /// Admits a first attempt, if its breaker is healthy and has nothing else to check.
-    #[inline]
-    pub(super) fn pass(&mut self) -> bool {
-        let core = &*self.core;
-        if !core.limits.are_set()
-            && nesting::outer(core).is_none()
-            && let Some(ticket) = core.pass()
-        {
-            (self.ticket, self.stage) = (Some(ticket), Stage::Admitted);
-            return true;
-        }
-        false
-    }
-
-    /// Takes what admission has given it.
-    pub(super) fn enter(&mut self, Admitted { ticket, has_place }: Admitted, outer: Option<Nest>) {
-        if outer.is_some() {
-            nesting::tell_outer(&self.core, Nest::INNER_RAN);
-        }
-        self.nest.set(Nest::HAS_SLOT, ticket.is_some_and(Ticket::is_scarce));
-        self.nest.set(Nest::HAS_PLACE, has_place);
-        self.nest |= outer.unwrap_or_default() & (Nest::HAS_SLOT | Nest::HAS_PLACE);
-        (self.ticket, self.stage) = (ticket, Stage::Admitted);
-        (self.has_place, self.is_nested) = (has_place, outer.is_some());
     }
 
     /// Runs a sync body, or the sync code that makes an async one.

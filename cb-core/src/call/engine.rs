@@ -6,9 +6,7 @@ use super::attempt::Attempt;
 use super::ended::{Ended, Verdict};
 use super::retry::{self, Retry};
 use super::step::Step;
-use super::wait::Wait;
-use crate::admission::nesting::{self, Nest};
-use crate::admission::{self, Refusal, budget};
+use crate::admission::{self, budget, nesting};
 use crate::breaker::{AttemptKind, Breaker, CoreRef, Counter};
 use crate::circuit::{Outcome, State};
 use crate::config::{Hedge, Plan};
@@ -257,52 +255,5 @@ impl<'a> Call<'a> {
     #[inline]
     pub fn give_up(&mut self) {
         self.retry = None;
-    }
-}
-
-impl Attempt<'_> {
-    /// Admits the only attempt of a call with no plan, or says what comes first.
-    #[inline]
-    pub fn first_step(&mut self) -> Step {
-        if self.pass() { Step::Run } else { self.ask(Duration::MAX) }
-    }
-
-    /// Admits a first attempt, rejects it, or has it queue for the time `remaining` to its deadline.
-    pub(super) fn ask(&mut self, remaining: Duration) -> Step {
-        let outer = nesting::outer(&self.core);
-        match admission::decide(&self.core, Self::request(AttemptKind::First, outer)) {
-            Ok(admitted) => {
-                self.enter(admitted, outer);
-                Step::Run
-            }
-            Err(refusal) if admission::may_queue(&self.core, refusal) => {
-                Step::Wait(Wait::queue(self.core.to_owned(), refusal, remaining))
-            }
-            Err(refusal) => self.enforce(refusal, outer).map_or_else(Step::Reject, |()| Step::Run),
-        }
-    }
-
-    /// Rejects an attempt whose refusal is final. Under `shadow` it is admitted all the same.
-    #[inline]
-    pub(super) fn enforce(
-        &mut self,
-        refusal: Refusal,
-        outer: Option<Nest>,
-    ) -> Result<(), BreakerError> {
-        if let Some(admitted) = admission::overrule(&self.core) {
-            self.enter(admitted, outer);
-            return Ok(());
-        }
-        if outer.is_some() {
-            nesting::tell_outer(&self.core, Nest::INNER_FAILED);
-        }
-        Err(admission::reject(&self.core, refusal))
-    }
-
-    /// Rejects an admitted attempt after all, because something else on our side has no room for it.
-    #[must_use]
-    pub fn refuse(&mut self) -> BreakerError {
-        self.abandon();
-        admission::reject(&self.core, Refusal::Bulkhead)
     }
 }

@@ -20,6 +20,7 @@
 //!
 //! An async way in implements [`Source`], and [`Run`] does the rest.
 
+mod admit;
 mod attempt;
 mod direct;
 mod ended;

@@ -2,7 +2,6 @@
 
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
-use std::time::Duration;
 
 use super::attempt::Attempt;
 use super::wait::Wait;
@@ -73,34 +72,12 @@ impl Step {
     }
 }
 
-impl<'a> Attempt<'a> {
-    /// Takes the [`first_step`](Self::first_step), and [waits](Step::wait) if that says to.
-    #[inline]
-    pub fn admit(&mut self) -> Admit<'_, 'a> {
-        Admit { step: None, attempt: self }
-    }
-
-    /// `step` is `None` until the first has been taken.
-    #[inline]
-    pub(super) fn poll_admission(
-        &mut self,
-        step: &mut Option<Step>,
-        cx: &mut Context<'_>,
-    ) -> Poll<Result<(), BreakerError>> {
-        match step {
-            None if self.pass() => Poll::Ready(Ok(())),
-            None => step.insert(self.ask(Duration::MAX)).poll(self, cx),
-            Some(step) => step.poll(self, cx),
-        }
-    }
-}
-
 /// The future of [`Step::wait`] and [`Attempt::admit`].
 #[derive(Debug)]
 #[must_use = "futures do nothing unless polled"]
 pub struct Admit<'s, 'a> {
-    step: Option<Step>,
-    attempt: &'s mut Attempt<'a>,
+    pub(super) step: Option<Step>,
+    pub(super) attempt: &'s mut Attempt<'a>,
 }
 
 impl Future for Admit<'_, '_> {

@@ -23,10 +23,9 @@ use self::text::with_shortened;
 pub(crate) use self::text::{shorten, with_text};
 pub(crate) use self::unplaced::Unplaced;
 use crate::breaker::{Core, Sums};
-use crate::circuit::Time;
-use crate::config::MAX_NAME_BYTES;
+use crate::circuit::{Mode, Time};
+use crate::config::{MAX_NAME_BYTES, Settings};
 use crate::fleet::Fleet;
-use crate::{Mode, Settings};
 
 type Members = HashMap<SmolStr, Member, foldhash::fast::RandomState>;
 

@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 
 use super::credentials::Secret;
 use super::text::stored;
-use crate::Settings;
+use crate::config::Settings;
 
 #[derive(Default)]
 pub(crate) struct KeySettings {

@@ -14,7 +14,8 @@ mod series;
 pub(crate) use facade::Recorded;
 use series::{PER_CIRCUIT, PER_NAME, Sample, Series};
 
-use crate::{Breaker, Registry, Snapshot};
+use crate::breaker::{Breaker, Snapshot};
+use crate::registry::Registry;
 
 /// A registry's series. Needs the `prometheus`, `opentelemetry` or `metrics` feature.
 ///

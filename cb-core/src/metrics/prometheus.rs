@@ -6,7 +6,8 @@ use prometheus_client::metrics::MetricType;
 
 use super::Metrics;
 use super::series::{Kind, Sample};
-use crate::{Latencies, Registry};
+use crate::breaker::Latencies;
+use crate::registry::Registry;
 
 impl Registry {
     /// Every breaker's series in Prometheus's text format. Needs the `prometheus` feature.

@@ -2,7 +2,9 @@
 
 use Sample::{Level, Real, Times, Total};
 
-use crate::{Latencies, Mode, Sharing, Snapshot, State};
+use crate::breaker::{Latencies, Snapshot};
+use crate::circuit::{Mode, State};
+use crate::fleet::Sharing;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {

@@ -7,10 +7,10 @@ use std::time::Instant;
 
 use super::Registry;
 use super::entry::Entry;
-use crate::config::Stated;
-use crate::config::overrides::Layer;
+use crate::breaker::Breaker;
+use crate::config::overrides::{Layer, Overrides};
+use crate::config::{ConfigError, Setting, Settings, Stated, Value};
 use crate::keys::without_credentials;
-use crate::{Breaker, ConfigError, Overrides, Setting, Settings, Value};
 
 /// Why the latest overrides are not in force, from [`Registry::refused_overrides`].
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,10 +2,10 @@
 
 use super::entry::{Declaration, Entry};
 use super::{Entries, Name, Registry, Site};
-use crate::config::Stated;
+use crate::breaker::Breaker;
 use crate::config::overrides::Layer;
+use crate::config::{ConfigError, Place, Stated};
 use crate::keys::shorten;
-use crate::{Breaker, ConfigError, Place};
 
 impl Registry {
     /// Lists every annotated function that the linker knows of, before any is called.

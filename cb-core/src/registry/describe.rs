@@ -4,9 +4,10 @@ use std::fmt;
 
 use super::Registry;
 use super::entry::{Declaration, Entry};
-use crate::config::overrides::Layer;
+use crate::circuit::Mode;
+use crate::config::overrides::{Layer, Origin};
+use crate::config::{Place, Setting, Value};
 use crate::keys::without_credentials;
-use crate::{Mode, Origin, Place, Setting, Value};
 
 /// How a name is set up, from [`Registry::describe`].
 #[derive(Clone, Debug, PartialEq)]

@@ -1,9 +1,9 @@
 //! One name in the registry: its breaker, and the places that declare it.
 
-use crate::config::Stated;
+use crate::breaker::Breaker;
 use crate::config::overrides::Layer;
+use crate::config::{ConfigError, Place, Stated};
 use crate::keys::KeySettings;
-use crate::{Breaker, ConfigError, Place};
 
 /// A place that uses a name: an annotated function, or a builder's `register`.
 #[derive(Clone, Debug)]

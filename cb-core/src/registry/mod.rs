@@ -18,9 +18,8 @@ use entry::Entry;
 use once_cell::sync::Lazy;
 pub use site::{Name, Site};
 
-use crate::breaker::{Clock, Core, Family, Listeners};
-use crate::config::Settings;
-use crate::{Breaker, ConfigError, Snapshot, Subscription, Transition};
+use crate::breaker::{Breaker, Clock, Core, Family, Listeners, Snapshot, Subscription, Transition};
+use crate::config::{ConfigError, Settings};
 
 /// The process's registry, or the current thread's sandbox in a test.
 #[must_use]

@@ -1,9 +1,9 @@
 use std::sync::OnceLock;
 
 use super::Registry;
-use crate::config::{Fault, Plan, Stated, name_fault};
+use crate::breaker::Breaker;
+use crate::config::{Fault, Place, Plan, RetryCounts, Setting, Stated, Value, name_fault};
 use crate::keys::shorten;
-use crate::{Breaker, Place, RetryCounts, Setting, Value};
 
 /// One annotated function. The attribute makes one static of these in its body.
 #[doc(hidden)]

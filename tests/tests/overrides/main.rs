@@ -3,6 +3,7 @@
 mod applying;
 mod env;
 mod files;
+mod format_1;
 mod functions;
 mod fuzz;
 mod keys;

@@ -4,7 +4,7 @@
 use super::layer::{KeyText, Target};
 use super::{Layer, Origin};
 use crate::config::spelling::unknown;
-use crate::{ConfigError, Setting};
+use crate::config::{ConfigError, Setting};
 
 /// The entry of a breaker's table that holds the tables of its keys.
 pub(super) const KEYS: &str = "keys";

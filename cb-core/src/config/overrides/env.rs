@@ -7,7 +7,7 @@ use std::fmt;
 
 use super::layer::{Target, read_mode};
 use super::{Item, Layer, MAX_BYTES, Origin, Overrides};
-use crate::ConfigError;
+use crate::config::ConfigError;
 use crate::config::spelling::{nearest, quoted};
 
 impl Overrides {

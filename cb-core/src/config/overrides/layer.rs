@@ -2,10 +2,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Origin;
+use crate::circuit::Mode;
 use crate::config::spelling::quoted;
-use crate::config::{Fault, Stated, parse};
+use crate::config::{ConfigError, Fault, Setting, Settings, Stated, Value, parse};
 use crate::keys::without_credentials;
-use crate::{ConfigError, Mode, Setting, Settings, Value};
 
 /// What an override can set: a setting, or the mode, which the code cannot state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::document::{KEYS, Table};
 use super::{Item, Origin, Overrides};
-use crate::ConfigError;
+use crate::config::ConfigError;
 use crate::keys::without_credentials;
 
 #[derive(Deserialize)]

@@ -5,7 +5,7 @@ use toml::de::{DeString, DeTable, DeValue};
 
 use super::document::{KEYS, Table};
 use super::{Item, MAX_BYTES, Origin, Overrides};
-use crate::ConfigError;
+use crate::config::ConfigError;
 use crate::config::spelling::{quoted, unknown};
 
 impl Overrides {

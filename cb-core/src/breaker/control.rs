@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Core;
 use super::clock::Reading;
 use super::locked::Locked;
-use crate::fleet::Command;
+use crate::fleet::{Command, News};
 use crate::keys::KeySettings;
 use crate::{Mode, Settings};
 
@@ -71,8 +71,12 @@ impl Core {
     fn take_settings(&self, settings: &Arc<Settings>) {
         self.limits.configure(settings);
         self.update_quietly(|locked, now| {
+            let mode = locked.circuit.mode();
             locked.circuit.configure(Arc::clone(settings), now);
             locked.settle_mode(now);
+            if let Some(link) = locked.link.as_ref().filter(|_| locked.circuit.mode() != mode) {
+                link.notify(News::ModeChanged);
+            }
         });
     }
 

@@ -48,6 +48,8 @@ pub enum News {
     Failure,
     /// The circuit tripped, or recovered, by itself.
     Tripped,
+    /// An override has changed the mode, so the circuit may have missed the fleet's last order.
+    ModeChanged,
     /// A call is waiting to probe.
     WantsLease,
     /// A probe that had a lease has ended.

@@ -57,6 +57,8 @@ pub struct SharedCircuit {
     pub last_successes: Vec<(u64, Source)>,
     /// The calls that the processes said they had in flight, if they have just been asked.
     pub running: u64,
+    /// The answers to that question which are still to come. Each may bring a success.
+    pub unheard: u64,
     /// The latest time that a failure has asked to be left alone until.
     pub hint_until: u64,
     /// When each of the probes in flight began.

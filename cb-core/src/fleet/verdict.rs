@@ -152,6 +152,17 @@ impl Report {
     }
 }
 
+impl SharedCircuit {
+    /// Whether several processes have failed just now, and none has succeeded since.
+    #[must_use]
+    pub fn is_failing_widely(&self) -> bool {
+        let streak = streak(self);
+        let is_recent = |last: &Calls| self.now.saturating_sub(last.at) < RECENTLY_MILLIS;
+        let are_others = |calls: &Calls| calls.by == Source::Several || calls.by != streak[0].by;
+        streak.last().is_some_and(is_recent) && streak.iter().any(are_others)
+    }
+}
+
 fn between(earlier: u64, later: u64) -> Duration {
     Duration::from_millis(later.saturating_sub(earlier))
 }
@@ -169,11 +180,16 @@ fn own_wait(memory: &Memory, now: u64) -> Duration {
 }
 
 fn calls_a_minute(fleet: &SharedCircuit) -> u64 {
-    let latest = History::last(&fleet.history, CALLS_TO_REMEMBER);
-    let millis = fleet.now.saturating_sub(latest.first().map_or(fleet.now, |calls| calls.at));
-    // A burst says little of the traffic, and nor does the moment between a recovery and a relapse.
-    let rate = sum(&latest).0 * 60_000 / millis.max(1000);
-    if millis < 1000 { rate.max(fleet.memory.calls_a_minute) } else { rate }
+    let rate = |calls: &[Calls]| {
+        let millis = fleet.now.saturating_sub(calls.first().map_or(fleet.now, |calls| calls.at));
+        // A burst says little of the traffic.
+        sum(calls).0.saturating_mul(60_000) / millis.max(1000)
+    };
+    let recent = fleet.history.after(fleet.now.saturating_sub(RECENTLY_MILLIS));
+    let latest = rate(recent).max(rate(&History::last(&fleet.history, CALLS_TO_REMEMBER)));
+    // Nor does the moment between a recovery and a relapse.
+    let is_brief = fleet.now.saturating_sub(fleet.since) < 1000;
+    if is_brief { latest.max(fleet.memory.calls_a_minute) } else { latest }
 }
 
 fn usual(memory: &Memory) -> impl Iterator<Item = Calls> {
@@ -193,7 +209,7 @@ fn latest_run(fleet: &SharedCircuit, latency: Duration) -> (&[Calls], bool) {
             start = index + 1;
         }
     }
-    let lead = summary.lead().saturating_sub(fleet.running);
+    let lead = summary.lead().saturating_sub(fleet.running.saturating_add(fleet.unheard));
     let at_stake = calls_at_stake(real(calls_a_minute(fleet)) / 60.0, latency);
     (&fleet.history[start..], lead >= summary.lead_to_open(at_stake))
 }
@@ -207,7 +223,8 @@ fn streak(fleet: &SharedCircuit) -> &[Calls] {
 
 fn by_threshold(settings: &Settings, fleet: &SharedCircuit) -> bool {
     let streak = streak(fleet);
-    settings.trips(sum(streak).1, 0, 0).is_some() && speaks_for_all(fleet, streak, 1)
+    settings.trips(sum(streak).1.saturating_sub(fleet.unheard), 0, 0).is_some()
+        && speaks_for_all(fleet, streak, 1)
 }
 
 fn by_rate(settings: &Settings, fleet: &SharedCircuit) -> bool {
@@ -229,7 +246,7 @@ fn by_rate(settings: &Settings, fleet: &SharedCircuit) -> bool {
         reaches_rate(scale(calls), scale(failures).saturating_mul(2))
     };
     reaches_rate(calls, failures)
-        && reaches_rate(calls.saturating_add(running), failures)
+        && reaches_rate(calls.saturating_add(running).saturating_add(fleet.unheard), failures)
         && (speaks_for_all(fleet, &window, 1) || others_are_at_half_the_rate())
 }
 

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::ProcessId;
 
-/// The script keeps no more reports than this.
-const MAX_REPORTS: usize = 64;
+/// The script keeps only so many of the latest reports.
+const MAX_REPORTS: usize = 32;
 const FOLD_EVERY: usize = 8;
 const MAX_GROUPS: usize = 48;
 
@@ -18,6 +18,8 @@ const MAX_GROUPS: usize = 48;
 pub(crate) struct StoredHistory {
     /// A list of [`Group`]s, as JSON.
     history: String,
+    /// How often that has been replaced.
+    folds: u64,
     /// Each is the time when it came, a space, and a [`StoredReport`] as JSON.
     reports: Vec<String>,
     /// What release 0.1 adds up instead: the failures in a row, and with a rate rule all calls.
@@ -53,11 +55,12 @@ impl Entry {
     }
 }
 
-/// Replaces the first `count` reports by a new history, if `first` is still the first of them.
+/// Replaces the reports up to `last` by a new history, unless another fold has come first.
 #[derive(Debug, Serialize)]
 pub(crate) struct Fold {
-    first: String,
-    count: usize,
+    period: String,
+    folds: u64,
+    last: String,
     history: String,
 }
 
@@ -113,6 +116,7 @@ impl StoredHistory {
     /// One process is enough for a fold, and chance picks others in case that one dies.
     pub(super) fn fold(
         &self,
+        period: &str,
         since: u64,
         last_successes: &[(u64, Source)],
         now: u64,
@@ -129,6 +133,7 @@ impl StoredHistory {
             (calls.at, calls.count, calls.failures, by, calls.alone)
         };
         let history = serde_json::json!(history.iter().map(group).collect::<Vec<_>>()).to_string();
-        Some(Fold { first: self.reports[0].clone(), count, history })
+        let (period, last) = (period.to_owned(), self.reports.last()?.clone());
+        Some(Fold { period, folds: self.folds, last, history })
     }
 }

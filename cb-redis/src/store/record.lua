@@ -3,9 +3,9 @@
 -- A request that is sent twice counts once.
 
 local VERSION = 1
-local MAX_REPORTS = 64 -- that wait to be folded into the history, so that a record's size is bounded
+local MAX_REPORTS = 32 -- that wait to be folded into the history, so that a record's size is bounded
 local LEASE = 3000 -- renewed each second, so only a dead process loses its lease
-local ASK_EVERY = 25
+local ASK_EVERY = 25 -- a question wakes every process
 local ANSWERS_LAST = 250 -- how long a count of calls in flight is believed
 local TURN = 2 -- between routine requests, however many processes there are
 local MAX_TURN_WAIT = 30000
@@ -52,18 +52,21 @@ end
 
 local function add_report(record, report)
   local reports = record.reports or {}
-  if #reports >= MAX_REPORTS then return end
   for _, known in ipairs(reports) do
     if known:find(report, 1, true) then return end
   end
   table.insert(reports, string.format('%d %s', now, report))
+  if #reports > MAX_REPORTS then table.remove(reports, 1) end
   record.reports = reports
 end
 
 local function fold_reports(record, fold)
-  if not record.reports or record.reports[1] ~= fold.first then return end
-  local rest = { unpack(record.reports, fold.count + 1) }
-  record.history, record.reports = fold.history, rest[1] and rest
+  if fold.period ~= record.period or fold.folds ~= (record.folds or 0) then return end
+  local rest = {}
+  for _, report in ipairs(record.reports or {}) do
+    if report == fold.last then rest = {} else table.insert(rest, report) end
+  end
+  record.history, record.reports, record.folds = fold.history, rest[1] and rest, fold.folds + 1
 end
 
 local function add_success(record, at)
@@ -86,6 +89,7 @@ local function tend_calls(record)
     record.asked, record.running = now, 0
     message = message or 'report'
   end
+  if request.running and not request.ask then record.answers = (record.answers or 0) + 1 end
   if now - (record.asked or 0) >= ANSWERS_LAST then
     record.running, record.were_running = nil, nil
   elseif request.running then

@@ -26,7 +26,7 @@ pub(crate) struct Record {
     /// When the cooldown ends, unless the circuit is closed.
     pub(crate) opens_until: Option<u64>,
     /// When the process that has just been answered may next make a routine request.
-    pub(crate) turn: u64,
+    turn: u64,
 
     /// The mode of an operator's last command to this very breaker. Release 0.1 gives and reads
     /// commands only here, so they are copied both ways between this and the name's list.
@@ -42,6 +42,10 @@ pub(crate) struct Record {
     pub(crate) calls: StoredHistory,
     /// The latest success of each of the two processes that had one last.
     successes: Vec<Entry>,
+    /// When the peers were last asked for fresh reports.
+    pub(crate) asked: u64,
+    /// How many answers there have been in this period.
+    pub(crate) answers: u64,
     /// The calls in flight, by the answers so far to the last question and to the one before.
     running: u64,
     were_running: u64,
@@ -127,7 +131,7 @@ impl Record {
 
     /// The fold that the process whose report came last should send, if any.
     pub(crate) fn fold(&self, now: u64) -> Option<Fold> {
-        self.calls.fold(self.since, &self.last_successes(), now)
+        self.calls.fold(&self.period, self.since, &self.last_successes(), now)
     }
 
     /// The circuit as the process `me` sees it at `now`.
@@ -141,6 +145,7 @@ impl Record {
             history: self.calls.all(self.since, &last_successes),
             last_successes,
             running: self.running.max(self.were_running),
+            unheard: 0,
             hint_until: self.hint_until,
             probes: self.leases.keys().filter_map(began).collect(),
             passed: self.passed,
@@ -164,7 +169,12 @@ impl Reading {
         self.record.opens_until.map(|until| self.until(until))
     }
 
-    pub(crate) fn until(&self, time: u64) -> Duration {
+    /// The wait for this process's next turn.
+    pub(crate) fn queue(&self) -> Duration {
+        self.until(self.record.turn)
+    }
+
+    fn until(&self, time: u64) -> Duration {
         Duration::from_millis(time.saturating_sub(self.now))
     }
 }

@@ -22,6 +22,11 @@ use crate::store::{Message, MessageKind, Namespace, ProcessId};
 /// With jitter of as much again, so that a fleet doesn't return all at once.
 const RECONNECT_AFTER: Duration = Duration::from_millis(150);
 
+/// A Redis that keeps timing out may be overloaded, and a fleet that keeps reconnecting would keep it
+/// so. The wait then doubles up to this, until a connection has lasted.
+const LONGEST_RECONNECT_AFTER: Duration = Duration::from_millis(1200);
+const LASTING_CONNECTION: Duration = Duration::from_secs(10);
+
 const FORKED: &str =
     "this process was forked after sharing began, so it has no thread to sync with";
 
@@ -126,8 +131,9 @@ impl Hub {
 
     /// Drops `trying` when the first try has ended.
     async fn stay_connected(self: Arc<Self>, mut endpoint: Endpoint, trying: oneshot::Sender<()>) {
-        let mut trying = Some(trying);
+        let (mut trying, mut wait) = (Some(trying), RECONNECT_AFTER);
         loop {
+            let started = Instant::now();
             let (failed, mut failure) = mpsc::channel(1);
             let (hub, disconnected) = (Arc::clone(&self), failed.clone());
             let hear: Hear = Arc::new(move |heard| match heard {
@@ -137,23 +143,32 @@ impl Hub {
                     _ = disconnected.try_send((ErrorKind::Io, "the connection was closed").into());
                 }
             });
-            match endpoint.connect(&self.namespace, &hear).await {
+            let (error, was_open) = match endpoint.connect(&self.namespace, &hear).await {
                 Ok(connection) => {
                     self.line.open(connection, failed);
                     if trying.take().is_none() {
                         self.sync_all();
                     }
-                    self.line.lose(&tokio::select! {
-                        Some(error) = failure.recv() => error,
-                        error = endpoint.watch(&self.namespace, &hear) => error,
-                    });
-                    // Each breaker finds that it is cut off.
-                    self.sync_all();
+                    tokio::select! {
+                        Some(error) = failure.recv() => (error, true),
+                        error = endpoint.watch(&self.namespace, &hear) => (error, true),
+                    }
                 }
-                Err(error) => self.line.lose(&error),
+                Err(error) => (error, false),
+            };
+            self.line.lose(&error);
+            if was_open {
+                // Each breaker finds that it is cut off.
+                self.sync_all();
             }
             drop((failure, trying.take()));
-            tokio::time::sleep(RECONNECT_AFTER.mul_f64(1.0 + fastrand::f64())).await;
+            let keeps_timing_out = error.is_timeout() && started.elapsed() < LASTING_CONNECTION;
+            wait = if keeps_timing_out {
+                (2 * wait).min(LONGEST_RECONNECT_AFTER)
+            } else {
+                RECONNECT_AFTER
+            };
+            tokio::time::sleep(wait.mul_f64(1.0 + fastrand::f64())).await;
         }
     }
 

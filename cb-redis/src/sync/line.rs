@@ -10,7 +10,7 @@ use tokio::sync::{Semaphore, mpsc};
 
 use crate::connect::{Connection, Lane, Passwords};
 use crate::lock;
-use crate::store::{Script, Unreadable};
+use crate::store::{RECORD_SCRIPT, Reply, Request, Script, Unreadable};
 
 /// More would only queue inside Redis, where the wait would look like an outage.
 const MAX_IN_FLIGHT: usize = 64;
@@ -159,6 +159,27 @@ impl Line {
             Connection::Cluster(_) => self.note_unreachable(key, &problem),
         }
         Err(format!("{problem}, so it may yet take effect"))
+    }
+
+    /// Runs the script on the record in `key`, which starts afresh if it is corrupt.
+    pub(super) async fn merge(&self, key: &str, request: &mut Request) -> Option<Reply> {
+        loop {
+            let arguments = [serde_json::json!(request).to_string()];
+            match Reply::parse(self.run(&RECORD_SCRIPT, key, &arguments).await.ok()?) {
+                Ok(reply) => {
+                    if reply.was_corrupt {
+                        self.ignore(key, Unreadable::Corrupt);
+                    }
+                    self.set_unusable(key, None);
+                    return Some(reply);
+                }
+                Err(Unreadable::Corrupt) if !request.discard => request.discard = true,
+                Err(why) => {
+                    self.ignore(key, why);
+                    return None;
+                }
+            }
+        }
     }
 
     fn note_answer(&self, key: &str) {

@@ -34,6 +34,7 @@ impl Fleet for Member {
                 News::Success => Flag::Success,
                 News::Failure => Flag::Failure,
                 News::Tripped => Flag::Tripped,
+                News::ModeChanged => Flag::Recheck,
                 News::WantsLease => Flag::WantsLease,
                 News::ProbeEnded => Flag::Sync,
             });

@@ -42,6 +42,8 @@ pub(super) struct Signal {
     raised: Notify,
     /// The record that a peer last published.
     published: Mutex<Option<Box<Reading>>>,
+    /// Ends a pause in the middle of an exchange.
+    pub(super) on_publish: Notify,
     /// Notified when the breaker is gone or no longer shared.
     pub(super) gone: Notify,
 }
@@ -55,6 +57,7 @@ impl Signal {
 
     pub(super) fn publish(&self, reading: Box<Reading>) {
         *lock(&self.published) = Some(reading);
+        self.on_publish.notify_waiters();
         self.raised.notify_one();
     }
 

@@ -10,7 +10,6 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 
 use super::Starting;
-use super::exchange::send;
 use super::hub::Hub;
 use super::name::{Given, SharedName};
 use super::search::adopt_old_commands;
@@ -149,7 +148,7 @@ impl Steering {
             name.address(hub, &topic, &mut request);
             let key = hub.namespace.record_key(&topic);
             let sent =
-                hub.line.in_turn(Some(&name.keys_in_flight), send(&hub.line, &key, &mut request));
+                hub.line.in_turn(Some(&name.keys_in_flight), hub.line.merge(&key, &mut request));
             if sent.await.is_none() && name.signal(topic.key.as_deref(), false).is_none() {
                 hub.line.forget(&key);
             }

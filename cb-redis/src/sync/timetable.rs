@@ -65,10 +65,10 @@ impl Timetable {
         self.sync = Some(self.sync.map_or(time, |due| due.min(time)));
     }
 
-    /// Syncs a tick after `last`. In a queue that is twice the wait, so that half the fleet has a
-    /// turn in hand for a failure or a probe.
+    /// Syncs a tick after `last`. In a queue that is a little longer than the wait, so that a fifth of
+    /// the fleet has a turn in hand for a failure or a probe.
     pub(super) fn tick_after(&mut self, last: Option<Instant>, tick: Duration) {
-        let due = last.map(|last| last + tick.max(2 * self.queue));
+        let due = last.map(|last| last + tick.max(self.queue * 5 / 4));
         self.sync_by(due.map_or(self.turn, |due| due.max(self.turn)));
     }
 

@@ -32,7 +32,7 @@ pub(super) async fn run(
     signal: Arc<Signal>,
     starting: Option<Starting>,
 ) {
-    let exchange = Exchange::new(&hub, &name, name.topic(key));
+    let exchange = Exchange::new(&hub, &name, name.topic(key), &signal);
     let mut worker =
         Worker { exchange, timetable: Timetable::new(), was_asked: false, read_commands: None };
     tokio::select! {
@@ -54,19 +54,16 @@ struct Worker<'a> {
 impl Worker<'_> {
     async fn work(&mut self, signal: &Signal, mut starting: Option<Starting>) {
         // A key that was made because it opened elsewhere has nothing to ask.
-        match signal.take_published().filter(|_| self.exchange.topic.key.is_some()) {
-            Some(reading) => self.exchange.follow_published(&reading),
-            None => self.timetable.sync_by(Instant::now()),
+        if !self.exchange.follow_published() || self.exchange.topic.key.is_none() {
+            self.timetable.sync_by(Instant::now());
         }
         loop {
             let flags = signal.wait(self.timetable.next()).await;
-            if let Some(reading) = signal.take_published() {
-                self.exchange.follow_published(&reading);
-            }
+            self.exchange.follow_published();
             if flags.has(Flag::Flush) {
                 // The leases that it holds run out by themselves.
                 if self.exchange.sample() {
-                    Box::pin(self.exchange.sync(false)).await;
+                    let _ = Box::pin(self.exchange.sync(false)).await;
                 }
                 return;
             }
@@ -115,7 +112,7 @@ impl Worker<'_> {
         let is_name = self.exchange.topic.key.is_none();
         let names = u32::try_from(hub.names.len()).unwrap_or(u32::MAX);
         let tick = TICK.max(TICK_FOR_EACH_NAME * names);
-        let Some(queue) = self.exchange.sync(std::mem::take(&mut self.was_asked)).await else {
+        let Ok(queue) = self.exchange.sync(std::mem::take(&mut self.was_asked)).await else {
             // With no connection at all, the next one wakes every task.
             if hub.line.is_open() {
                 self.timetable.note_error(if is_name { tick } else { LONGEST_RETRY_FOR_A_KEY });
@@ -131,7 +128,7 @@ impl Worker<'_> {
         if is_name {
             self.timetable.tick_after(Some(now), tick);
             let last_read = *self.read_commands.get_or_insert(now);
-            if now >= last_read + tick.max(2 * queue) * READ_COMMANDS_EVERY {
+            if now >= last_read + tick.max(queue) * READ_COMMANDS_EVERY {
                 self.read_commands = Some(now);
                 name.steering.raise(Flag::Sync);
             }

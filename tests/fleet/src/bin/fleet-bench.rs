@@ -136,10 +136,11 @@ fn load(redis: &Redis, breakers: &[Breaker], errors: u32) {
     let record: u32 = redis.run(&["STRLEN", "test:cb:{db}"]);
 
     println!(
-        "{} members, {errors}% errors: {scripts:.0} scripts a second, {:.1}% of a core, {:.0} kB/s, a record of {record} B, {refused} calls refused",
+        "{} members, {errors}% errors: {scripts:.0} scripts a second, {:.1}% of a core, {:.0} kB/s, a record of {record} B, {refused} calls refused, {} cut off",
         breakers.len(),
         cpu * 100.0,
         bytes / 1000.0,
+        breakers.iter().filter(|breaker| breaker.snapshot().sharing != Sharing::InSync).count(),
     );
 
     let outage = |_| {

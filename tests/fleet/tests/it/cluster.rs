@@ -119,9 +119,8 @@ fn the_documented_rights_and_given_roots_are_enough_on_a_cluster() {
     for node in &cluster.nodes {
         let refusals = format!("{:?}", node.run::<redis::Value>(&["ACL", "LOG"]));
         // The client library tries to give its name, and does not mind being refused.
-        assert_eq!(
-            refusals.matches("\"reason\"").count(),
-            refusals.matches("\"client|setinfo\"").count()
-        );
+        let harmless =
+            ["\"client|setinfo\"", "\"client\""].map(|name| refusals.matches(name).count());
+        assert_eq!(refusals.matches("\"reason\"").count(), harmless.iter().sum(), "{refusals}");
     }
 }

@@ -5,7 +5,7 @@ use std::thread::sleep;
 use cb_fleet::protocol::{Ask, Setup};
 use cb_fleet::{Redis, eventually, throughout};
 
-use crate::{A_WHILE, all_have, fleet, member, millis, trip_together};
+use crate::{A_WHILE, KEY, all_have, fleet, member, millis, trip_together};
 
 #[test]
 #[ignore = "needs redis-server"]
@@ -169,4 +169,20 @@ fn failures_that_opened_one_process_alone_do_not_open_the_fleet_later() {
     throughout(A_WHILE, || all_have(&members[1..], "closed"));
     eventually(|| members[0].play("S").state == "closed");
     throughout(A_WHILE, || all_have(&members, "closed"));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn an_outage_that_its_reporters_did_not_act_on_is_taken_up_by_a_process_that_has_tripped() {
+    let redis = Redis::start("");
+    let members = fleet(2, &redis.setup());
+    members[1].play("S");
+    sleep(millis(200));
+    members[0].play("FFFFF");
+    throughout(millis(300), || members[1].look().state == "closed");
+    let add_report = "local record = cjson.decode(redis.call('GET', KEYS[1]))
+        table.insert(record.reports, (redis.call('TIME')[1] + 1) .. '000 [7,7,true,[[0,5,5]]]')
+        redis.call('SET', KEYS[1], cjson.encode(record))";
+    redis.run::<()>(&["EVAL", add_report, "1", KEY]);
+    assert!(eventually(|| all_have(&members, "open")) < millis(4000));
 }

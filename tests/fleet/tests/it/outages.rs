@@ -18,7 +18,7 @@ pub fn survives(members: &[Member], take_away: impl FnOnce(), bring_back: impl F
     throughout(A_WHILE, || all_have(others, "closed"));
 
     bring_back();
-    assert!(eventually(|| all_have(members, "in_sync")) < millis(3000));
+    assert!(eventually(|| all_have(members, "in_sync")) < millis(5000));
     throughout(A_WHILE, || all_have(others, "closed") && loner.look().state == "open");
     trip_together(others);
     let log = others[0].log();

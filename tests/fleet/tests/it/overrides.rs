@@ -35,6 +35,5 @@ fn an_overrides_mode_stays_local_and_yields_to_the_fleets_operator() {
         [here.breaker.state(), there.breaker.state()] == [State::Closed, State::Open]
     });
     set("auto");
-    play(&here.breaker, "FFFFF");
     eventually(|| here.breaker.state() == State::Open);
 }

@@ -76,6 +76,18 @@ fn calls_that_are_still_running_have_not_failed_unless_the_rule_is_literal() {
 }
 
 #[test]
+fn a_verdict_must_outweigh_the_answers_that_are_still_to_come() {
+    let fleet = |failures| SharedCircuit {
+        unheard: 32,
+        ..closed(&[(failures, failures, Source::Several)], None)
+    };
+    let rate = |builder: Builder| builder.failure_rate(50.0).min_calls(10);
+    for report in [report(|auto| auto), report(|builder| builder.threshold(5)), report(rate)] {
+        assert!(report.judge(&fleet(30)).is_none() && report.judge(&fleet(40)).is_some());
+    }
+}
+
+#[test]
 fn the_fleets_usual_errors_raise_the_bar_and_are_remembered_past_an_outage() {
     let report = report(|auto| auto);
     let with_run = |failures| {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::circuit::{Time, nanos};
 
-const MOST_WEIGHT: u16 = 256;
+const MOST_WEIGHT: u16 = 1024;
 
 /// The weight grows while timed calls come closer together than the first of these, and shrinks while
 /// they are further apart than the second.

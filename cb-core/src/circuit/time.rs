@@ -56,7 +56,7 @@ impl Now for Time {
 
 /// A number of seconds, which may be out of range, as a duration.
 pub(super) fn seconds(seconds: f64) -> Duration {
-    Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX)
+    Duration::from_nanos(whole(seconds * 1e9 - 0.5))
 }
 
 /// A count, for arithmetic with rates and shares.

@@ -84,7 +84,7 @@ fn a_late_success_does_not_settle_a_probes_period() {
 }
 
 #[test]
-fn a_success_tallied_across_a_reset_is_counted_but_enters_no_window() {
+fn a_success_counted_across_a_reset_is_kept_but_enters_no_window() {
     explore(|| {
         let breaker = builder().failure_rate(50.0).min_calls(1).build().unwrap();
         call(&breaker, Success);
@@ -183,13 +183,14 @@ fn own_judgement() -> Breaker {
 }
 
 #[test]
-fn racing_failures_make_one_majority() {
+fn a_reset_that_races_with_the_fifth_failure_leaves_it_closed() {
     explore(|| {
         let breaker = own_judgement();
-        (0..3).for_each(|_| assert!(call(&breaker, Failure)));
-        race_on(&breaker, |b| call(b, Failure), |b| call(b, Failure));
+        (0..4).for_each(|_| assert!(call(&breaker, Failure)));
+        race_on(&breaker, Breaker::reset, |b| call(b, Failure));
         let seen = breaker.snapshot();
-        assert_eq!((seen.state, seen.transitions.total(), seen.failures), (State::Open, 1, 5));
+        assert_eq!((seen.state, seen.failures), (State::Closed, 5));
+        assert_eq!(seen.transitions.total(), 2 * u64::from(seen.last_trip.is_some()));
     });
 }
 

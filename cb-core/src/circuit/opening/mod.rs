@@ -69,7 +69,7 @@ impl Judge {
     pub(super) fn new_period(&mut self, now: Time) {
         self.majority.restart(false);
         if let Some(strain) = &mut self.strain {
-            strain.forget(self.majority.next());
+            strain.forget();
         }
         self.in_flight = InFlight::default();
         self.in_flight.mark(now);
@@ -117,7 +117,7 @@ impl Judge {
     pub(super) fn strain(&mut self) -> Option<f64> {
         self.strain
             .get_or_insert_default()
-            .add_failure(self.majority.next(), self.in_flight.count())
+            .add_failure(self.in_flight.started, self.in_flight.count())
     }
 
     /// Why a stated rule opens the circuit after `outcome`, if one does.

@@ -27,6 +27,16 @@ fn three_tenths_of_calls_failing_by_chance_refuses_under_one_in_a_hundred() {
 }
 
 #[test]
+fn scattered_errors_refuse_nothing_when_only_a_sample_of_calls_is_timed() {
+    let breaker = cb_core::Breaker::builder("flat out").build().unwrap();
+    for call in 1..=300_000 {
+        _ = breaker.call(|| (call % 4 > 0).then_some(()).ok_or(()));
+    }
+    let seen = breaker.snapshot();
+    assert_eq!((seen.rejected, seen.transitions.total()), (0, 0));
+}
+
+#[test]
 fn ten_times_the_traffic_and_bursts_all_pass() {
     let mut sim = Sim::bare().warm(50.0, millis(200));
     assert_eq!(sim.traffic(500.0, 10.0, failing(0.02, millis(200))).refused, 0);

@@ -121,6 +121,6 @@ fn the_documented_rights_and_given_roots_are_enough_on_a_cluster() {
         // The client library tries to give its name, and does not mind being refused.
         let harmless =
             ["\"client|setinfo\"", "\"client\""].map(|name| refusals.matches(name).count());
-        assert_eq!(refusals.matches("\"reason\"").count(), harmless.iter().sum(), "{refusals}");
+        assert_eq!(refusals.matches("\"reason\"").count(), harmless[0] + harmless[1], "{refusals}");
     }
 }

@@ -112,7 +112,7 @@ where
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         if self.body.is_none() {
-            return polled_after_end();
+            polled_after_end();
         }
         let end = |once: Pin<&mut Self>| {
             let once = once.project();

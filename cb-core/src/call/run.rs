@@ -145,7 +145,7 @@ impl<'a, F: Future<Output = Result<T, E>>, T, E> Run<'a, F, T, E> {
                 this.race.set(Race::start(call, || source.start(may_repeat)));
             }
             if let Progress::Ended = progress {
-                return polled_after_end();
+                polled_after_end();
             }
             let ended = ready!(this.race.as_mut().poll(call, source, cx));
             this.race.as_mut().clear(call);

@@ -91,6 +91,6 @@ impl Future for Admit<'_, '_> {
 }
 
 #[cold]
-pub(super) fn polled_after_end<T>() -> T {
+pub(super) fn polled_after_end() -> ! {
     panic!("a call's future was polled after it ended")
 }

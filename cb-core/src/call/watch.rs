@@ -48,15 +48,14 @@ impl<'a> Attempt<'a> {
         mut slot: Pin<&mut Option<F>>,
         cx: &mut Context<'_>,
     ) -> Poll<F::Output> {
-        let stage = self.stage;
-        let polled = self.run(|| {
-            let polled = slot.as_mut().as_pin_mut().unwrap_or_else(polled_after_end).poll(cx);
-            if polled.is_ready() {
-                slot.set(None);
-            }
-            polled
-        });
-        if polled.is_pending() {
+        let Some(body) = slot.as_mut().as_pin_mut() else { polled_after_end() };
+        let stage = std::mem::replace(&mut self.stage, Stage::Running);
+        let scope = self.scope();
+        let polled = body.poll(cx);
+        if polled.is_ready() {
+            slot.set(None);
+        } else {
+            drop(scope);
             self.suspend(stage);
         }
         polled

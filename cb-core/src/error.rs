@@ -219,7 +219,8 @@ impl<E> CallError<E> {
         }
     }
 
-    /// The body's error, or the breaker's in the same type.
+    /// The body's error, or the breaker's in the same type. Use it before `?` into `anyhow::Error`, if
+    /// you will downcast that.
     pub fn flatten(self) -> E
     where
         E: From<BreakerError>,
@@ -260,11 +261,17 @@ impl<E: fmt::Display> fmt::Display for CallError<E> {
     }
 }
 
+/// The source of a [`CallError`] that is a refusal, by which one can be recognised whatever its `E`.
+#[derive(Debug, thiserror::Error)]
+#[error("refused in this process")]
+#[non_exhaustive]
+pub struct Refused;
+
 /// `E` need not be an `Error`, so that `?` works when it is `anyhow::Error` or a `Box<dyn Error>`.
 impl<E: fmt::Debug + fmt::Display + 'static> Error for CallError<E> {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         match self {
-            Self::Breaker(error) => Some(error),
+            Self::Breaker(error) => error.kind.is_refusal().then_some(&Refused),
             Self::Inner(error) => {
                 let error: &dyn Any = error;
                 let boxed = error.downcast_ref::<Box<dyn Error + Send + Sync>>();

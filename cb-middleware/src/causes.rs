@@ -14,6 +14,7 @@ pub(crate) type Cause = dyn Error + 'static;
 /// Whether a breaker or tower's `LoadShed` turned the request away, in this process.
 pub(crate) fn is_refusal(cause: &Cause) -> bool {
     cause.is::<Overloaded>()
+        || cause.is::<cb_core::call::Refused>()
         || cause.downcast_ref().is_some_and(|error: &BreakerError| error.kind().is_refusal())
 }
 

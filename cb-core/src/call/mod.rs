@@ -51,3 +51,4 @@ pub use wait::Wait;
 pub use watch::Watch;
 
 pub use crate::config::Plan;
+pub use crate::error::Refused;

@@ -44,7 +44,12 @@ fn the_question_mark_works_on_a_body_that_returns_anyhow() {
     let policy = Policy::builder(breaker).build().unwrap();
     assert_eq!(now(load(&policy)).unwrap_err().to_string(), "down");
     let rejection = now(load(&policy)).unwrap_err();
-    assert!(rejection.chain().any(<dyn std::error::Error>::is::<BreakerError>));
+    assert_eq!(
+        format!("{rejection:#}"),
+        "breaker `anyhow`: the circuit is open: refused in this process"
+    );
+    let rejection = now(policy.call_async(async || Ok(()))).unwrap_err();
+    assert!(rejection.flatten().is::<BreakerError>());
 }
 
 #[test]

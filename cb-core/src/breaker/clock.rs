@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 use crate::circuit::{Now, Time};
 
@@ -53,7 +55,8 @@ mod system {
 
     pub(super) fn precise() -> Time {
         static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-        Time::default() + START.elapsed()
+        // Time zero stands for "never", so it must lie well in the past.
+        Time::default() + Duration::from_secs(86_400) + START.elapsed()
     }
 }
 

@@ -1,5 +1,7 @@
 use std::ops::AddAssign;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 use super::clock::instant;
 use super::condition::KeyCounts;

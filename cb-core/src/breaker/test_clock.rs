@@ -1,13 +1,9 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
-#[cfg(not(feature = "tokio"))]
-use std::time::Instant;
-
-#[cfg(feature = "tokio")]
-use tokio::time::Instant;
 
 use super::Clock;
 use crate::circuit::{Time, nanos};
+use crate::timer::Instant;
 
 /// A sandbox's clock: tokio's time, paused or not, plus whatever the test has skipped.
 #[derive(Debug)]

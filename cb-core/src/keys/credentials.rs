@@ -44,9 +44,11 @@ impl Secret {
     }
 
     fn tag(self, credential: &str) -> String {
-        static LOCAL: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        // On wasm32, std's own keys are the same in every run. The salt is not.
+        static LOCAL: LazyLock<(RandomState, u64)> =
+            LazyLock::new(|| (RandomState::new(), fastrand::u64(..)));
         let (mask, hash) = match self {
-            Self::Local => (LOCAL_MASK, LOCAL.hash_one(credential)),
+            Self::Local => (LOCAL_MASK, LOCAL.0.hash_one((LOCAL.1, credential))),
             Self::Shared(key) => {
                 (MASK, SipHasher24::new_with_key(&key).hash(credential.as_bytes()))
             }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{MutexGuard, PoisonError};
-use std::time::Instant;
+
+use web_time::Instant;
 
 use super::Registry;
 use super::entry::Entry;

@@ -21,7 +21,9 @@ impl Overrides {
     /// The variables are larger than 1 MiB together. Their names and values are checked by
     /// [`apply`](crate::Registry::apply).
     pub fn from_env() -> Result<Self, ConfigError> {
-        Self::from_vars("CB_", std::env::vars_os())
+        // Under JavaScript there is no environment, and asking for one panics.
+        let variables = (!crate::timer::IS_ON_JS).then(std::env::vars_os);
+        Self::from_vars("CB_", variables.into_iter().flatten())
     }
 
     /// As [`from_env`](Self::from_env), with another prefix or other variables.

@@ -1,5 +1,13 @@
 //! Waiting for a time, on a thread or in a task, so that each wait is written once for both.
 
+#[cfg_attr(not(feature = "tokio"), path = "absent.rs")]
+#[cfg_attr(all(feature = "tokio", target_family = "wasm", target_os = "unknown"), path = "js.rs")]
+#[cfg_attr(
+    all(feature = "tokio", not(all(target_family = "wasm", target_os = "unknown"))),
+    path = "tokio.rs"
+)]
+mod runtime;
+
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -7,22 +15,19 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-#[cfg(not(feature = "tokio"))]
-pub(crate) use std::time::Instant;
-#[cfg(feature = "tokio")]
-pub(crate) use tokio::time::{Instant, Sleep};
+pub(crate) use runtime::{Instant, Sleep, restart, sleep, unconstrained};
 
-/// Stands in for tokio's. A plan with a time limit is refused without that feature.
-#[cfg(not(feature = "tokio"))]
-pub(crate) type Sleep = std::future::Pending<()>;
+/// Whether JavaScript is the host. No thread can block there, and std has no clock or environment.
+pub(crate) const IS_ON_JS: bool = cfg!(all(target_family = "wasm", target_os = "unknown"));
 
 /// As good as for ever, and small enough to add to any platform's `Instant`.
 pub(crate) const LONGEST: Duration = Duration::from_secs(30 * 365 * 86_400);
 
 pub(crate) enum Timer {
     /// Parks the thread, for the shortest of the sleeps that the last poll found pending.
+    /// Under JavaScript it cannot, and every sleep ends at once.
     Thread(Mutex<Option<Duration>>),
-    /// Uses tokio's timer.
+    /// Uses tokio's timer, or JavaScript's.
     Task,
 }
 
@@ -51,12 +56,18 @@ impl Timer {
 
     /// Whether [`sleep`](Self::sleep) would work here.
     pub(crate) fn is_available(&self) -> bool {
-        matches!(self, Self::Thread(_)) || has_runtime_timer()
+        match self {
+            Self::Thread(_) => !IS_ON_JS,
+            Self::Task => runtime::has_timer(),
+        }
     }
 
     pub(crate) async fn sleep(&self, time: Duration) {
         if let Self::Task = self {
             return unconstrained(sleep(time)).await;
+        }
+        if IS_ON_JS {
+            return;
         }
         let started = std::time::Instant::now();
         poll_fn(|_| match (time.saturating_sub(started.elapsed()), self.park_for()) {
@@ -92,50 +103,3 @@ pub(crate) async fn either(preferred: impl Future<Output = ()>, other: impl Futu
     })
     .await;
 }
-
-/// tokio has no way to ask whether a runtime's timer is on, but to use it and catch the panic.
-#[cfg(feature = "tokio")]
-fn has_runtime_timer() -> bool {
-    thread_local! {
-        static LAST_TRIED: std::cell::Cell<Option<(tokio::runtime::Id, bool)>> = const { std::cell::Cell::new(None) };
-    }
-    let Ok(runtime) = tokio::runtime::Handle::try_current().map(|handle| handle.id()) else {
-        return false;
-    };
-    let known = LAST_TRIED.get().filter(|&(tried, _)| tried == runtime).map(|(_, works)| works);
-    let works = known.unwrap_or_else(|| std::panic::catch_unwind(|| drop(sleep(LONGEST))).is_ok());
-    LAST_TRIED.set(Some((runtime, works)));
-    works
-}
-
-#[cfg(not(feature = "tokio"))]
-fn has_runtime_timer() -> bool {
-    false
-}
-
-#[cfg(feature = "tokio")]
-#[inline]
-pub(crate) fn sleep(time: Duration) -> Sleep {
-    tokio::time::sleep(time.min(LONGEST))
-}
-
-#[cfg(not(feature = "tokio"))]
-pub(crate) fn sleep(_: Duration) -> Sleep {
-    panic!("waiting in an async call needs cb-core's `tokio` feature")
-}
-
-#[cfg(not(feature = "tokio"))]
-pub(crate) use std::convert::identity as unconstrained;
-/// A body that spends its task's whole budget on every poll must not starve the timer beside it.
-#[cfg(feature = "tokio")]
-pub(crate) use tokio::task::coop::unconstrained;
-
-/// Sets `timer` to `time` from now. That takes no lock if it is later than before.
-#[cfg(feature = "tokio")]
-#[inline]
-pub(crate) fn restart(timer: std::pin::Pin<&mut Sleep>, time: Duration) {
-    timer.reset(Instant::now() + time.min(LONGEST));
-}
-
-#[cfg(not(feature = "tokio"))]
-pub(crate) fn restart(_: std::pin::Pin<&mut Sleep>, _: Duration) {}

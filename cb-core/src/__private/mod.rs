@@ -23,7 +23,7 @@ pub use kept::{AsIs, KeptAsIs, Nothing, keep, unkeep};
 pub use key::{ByDisplay, ByInteger, ByStr, ByStrRef, Key};
 pub use results::{
     PassedOn, by_default, count_fallback, ended, finish, outcome, raise, result, result_or_raise,
-    succeed, typed, unless_failed,
+    run, succeed, typed, unless_failed,
 };
 
 use crate::config::Value;

@@ -38,6 +38,15 @@ pub fn result<R: Fallible<T, E>, T, E>(output: R) -> Result<T, E> {
     output.into_result()
 }
 
+/// Runs a sync body.
+#[inline]
+pub fn run<R: Fallible<T, E>, T, E>(
+    attempt: &mut Attempt<'_>,
+    body: impl FnOnce() -> R,
+) -> Result<T, E> {
+    attempt.run(|| body().into_result())
+}
+
 /// Ends a call whose only attempt gave `value`.
 #[inline]
 pub fn succeed<R: Fallible<T, E>, T, E>(attempt: &mut Attempt<'_>, value: T) -> R {

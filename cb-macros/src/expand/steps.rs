@@ -175,18 +175,13 @@ impl Steps<'_> {
         }
         // Paths and not methods, which a blanket trait in the user's scope could take over.
         let attempt = self.attempt();
-        let run = match (self.is_async, self.may_time_out()) {
-            (false, _) => quote_spanned!(span=> __cb::call::Attempt::run(#attempt, { #body })),
-            (true, false) => {
-                quote_spanned!(span=> __cb::call::Attempt::watch(#attempt, { #body }).await)
-            }
-            (true, true) => {
-                quote_spanned!(span=> __cb::call::Call::watch(&mut __cb_call, { #body }).await)
-            }
+        let result = if self.is_async {
+            quote_spanned!(span=> __cb::__private::result::<#output, _, _>(__cb::call::Attempt::watch(#attempt, { #body }).await))
+        } else {
+            quote_spanned!(span=> __cb::__private::run::<#output, _, _>(#attempt, { #body }))
         };
-        let result = quote_spanned!(span=> __cb::__private::result::<#output, _, _>(#run));
         let ended = if self.may_time_out() {
-            quote_spanned!(span=> __cb::__private::ended::<#output, _, _>(#run))
+            quote_spanned!(span=> __cb::__private::ended::<#output, _, _>(__cb::call::Call::watch(&mut __cb_call, { #body }).await))
         } else if self.call().is_some() || options.has("classify") {
             quote_spanned!(span=> __cb::call::Ended::new(#result))
         } else {

@@ -8,8 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::ProcessId;
 
-/// The script keeps only so many of the latest reports.
-const MAX_REPORTS: usize = 32;
+/// The script keeps only so many of the latest reports: enough for their failures to outweigh the
+/// answers that a large fleet waits for.
+const MAX_REPORTS: usize = 64;
+
+/// Two clocks' readings are cut to whole milliseconds, so a call can seem this much older than it is.
+const ROUNDING: u64 = 2;
+
 const FOLD_EVERY: usize = 8;
 const MAX_GROUPS: usize = 48;
 
@@ -101,7 +106,7 @@ impl StoredHistory {
         for (came, (sender, _, has_tripped, groups)) in self.reports.iter().filter_map(parse) {
             for (age, count, failures) in groups {
                 let at = came.saturating_sub(age);
-                if at >= since {
+                if at.saturating_add(ROUNDING) >= since {
                     history.add(Calls::new(at, count, failures, Source::One(sender)));
                 }
             }

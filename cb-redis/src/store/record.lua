@@ -3,7 +3,7 @@
 -- A request that is sent twice counts once.
 
 local VERSION = 1
-local MAX_REPORTS = 32 -- that wait to be folded into the history, so that a record's size is bounded
+local MAX_REPORTS = 64 -- that wait to be folded into the history, so that a record's size is bounded
 local LEASE = 3000 -- renewed each second, so only a dead process loses its lease
 local ASK_EVERY = 25 -- a question wakes every process
 local ANSWERS_LAST = 250 -- how long a count of calls in flight is believed
@@ -89,7 +89,7 @@ local function tend_calls(record)
     record.asked, record.running = now, 0
     message = message or 'report'
   end
-  if request.running and not request.ask then record.answers = (record.answers or 0) + 1 end
+  if request.running then record.answers = (record.answers or 0) + 1 end
   if now - (record.asked or 0) >= ANSWERS_LAST then
     record.running, record.were_running = nil, nil
   elseif request.running then

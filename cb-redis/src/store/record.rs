@@ -44,7 +44,7 @@ pub(crate) struct Record {
     successes: Vec<Entry>,
     /// When the peers were last asked for fresh reports.
     pub(crate) asked: u64,
-    /// How many answers there have been in this period.
+    /// How many processes have answered, or asked, in this period.
     pub(crate) answers: u64,
     /// The calls in flight, by the answers so far to the last question and to the one before.
     running: u64,

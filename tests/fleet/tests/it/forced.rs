@@ -223,3 +223,19 @@ fn a_key_with_credentials_is_shared_and_forced_without_them_reaching_redis() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn failures_in_the_instant_after_a_reset_count() {
+    let redis = Redis::start("");
+    let peers = Peer::fleet(2, &redis.url(), || stated("db"));
+    let all_are = |state| peers.iter().all(|peer| peer.breaker.state() == state);
+    for _ in 0..20 {
+        peers[0].breaker.reset_confirmed().unwrap();
+        play(&peers[0].breaker, "FFFF");
+        eventually(|| all_are(State::Closed));
+        sleep(millis(100));
+        play(&peers[1].breaker, "F");
+        eventually(|| all_are(State::Open));
+    }
+}

@@ -24,7 +24,8 @@ fn value() -> impl Strategy<Value = String> {
     prop_oneof![
         6 => term.clone(),
         2 => (term.clone(), term).prop_map(|(first, second)| format!("{first} {second}")),
-        2 => Just("off".to_owned()),
+        2 => select(&["off", "off", "auto", "true", "false"][..]).prop_map(String::from),
+        2 => "[0-9]{0,8} ?/ ?([0-9]{1,12})?(ns|ms|s|m|y|M|/)?",
         1 => "(?s).{0,12}",
     ]
 }

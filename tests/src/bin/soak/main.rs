@@ -7,6 +7,7 @@
 //!
 //! It reads its memory from `/proc`, so it needs Linux.
 
+mod shapes;
 mod targets;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -107,7 +108,7 @@ fn operate(until: Instant) {
             3 => breaker.set_mode(Mode::ForcedClosed),
             4..=7 => breaker.set_mode(Mode::Auto),
             8 => drop(registry().snapshots()),
-            9 => {
+            9 if breaker.name() != "auto" => {
                 let variable = format!("T_{}_PROBES", breaker.name().to_uppercase());
                 let probes = fastrand::u8(1..4).to_string();
                 registry()
@@ -142,8 +143,8 @@ fn check_totals(target: &Target) {
     assert_eq!((seen.in_flight, seen.queued), (0, 0), "a place leaked");
     assert_eq!(seen.fallbacks, fallbacks);
     assert!(seen.keys <= seen.settings.max_keys.into());
-    // A retry is an attempt but no call, and a call cancelled in the queue ran no body.
-    if seen.retries == 0 {
+    // A retry or a hedge is an attempt but no call, and a call cancelled in the queue ran no body.
+    if seen.retries + seen.hedges == 0 {
         assert_eq!(seen.calls, calls);
     }
     if seen.settings.max_wait.is_zero() {

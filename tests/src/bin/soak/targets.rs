@@ -7,6 +7,8 @@ use std::time::Duration;
 use cb_core::{Outcome, circuit_breaker};
 use cb_tests::{Error, millis};
 
+use crate::shapes;
+
 pub type Answer = Result<(), Error>;
 
 /// The share of calls that fail or hang, in percent.
@@ -23,13 +25,20 @@ pub struct Target {
     pub fallbacks: AtomicU64,
 }
 
-pub static TARGETS: [Target; 6] = [
+pub static TARGETS: [Target; 13] = [
     Target::new("streak"),
     Target::new("rate"),
     Target::new("slow"),
     Target::new("queue"),
     Target::new("chain"),
     Target::new("keyed"),
+    Target::new("auto"),
+    Target::new("quota"),
+    Target::new("hedged"),
+    Target::new("shadow"),
+    Target::new("block"),
+    Target::new("policy"),
+    Target::new("stream"),
 ];
 
 impl Target {
@@ -61,13 +70,13 @@ impl Target {
         }
     }
 
-    fn work(&self) -> Answer {
+    pub fn work(&self) -> Answer {
         let (delay, answer) = self.draw();
         std::thread::sleep(delay);
         answer.unwrap_or_else(|| resume_unwind(Box::new(Crash)))
     }
 
-    async fn work_async(&self) -> Answer {
+    pub async fn work_async(&self) -> Answer {
         let (delay, answer) = self.draw();
         if !delay.is_zero() {
             tokio::time::sleep(delay).await;
@@ -103,7 +112,7 @@ macro_rules! protect {
                     }
                     protected(target)
                 })*
-                other => unreachable!("no function is called {other}"),
+                _ => shapes::call(target),
             }
         }
 
@@ -117,7 +126,7 @@ macro_rules! protect {
                     }
                     protected(target).await
                 })*
-                other => unreachable!("no function is called {other}"),
+                _ => shapes::call_async(target).await,
             }
         }
     };
@@ -144,14 +153,23 @@ protect! {
         key = tenant(), max_keys = 64, threshold = 2, cooldown = "5ms", max_concurrent = 2,
         retries = 1, backoff = "0s"
     ];
+    "auto": [];
+    "quota": [cooldown = "5ms", rate_limit = "20/10ms", max_wait = "3ms"];
+    "hedged": [cooldown = "5ms", max_concurrent = 4, retries = 1, backoff = "0s", retry_budget = "5%"]
+        async [hedge = "1ms", timeout = "10ms"];
+    "shadow": [shadow = true, threshold = 2, cooldown = "5ms", max_concurrent = 2];
 }
 
-/// A call inside a bulkhead place, which must pass and count for nothing.
+/// A call inside a bulkhead place, which shares that place and is counted too.
 fn nested_if_queued(target: &Target) -> Answer {
     #[circuit_breaker(name = "queue")]
     fn nested() -> Answer {
         Ok(())
     }
 
-    if target.name == "queue" { nested() } else { Ok(()) }
+    if target.name != "queue" {
+        return Ok(());
+    }
+    target.calls.fetch_add(1, Relaxed);
+    nested()
 }

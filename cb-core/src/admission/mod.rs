@@ -96,6 +96,14 @@ pub(crate) fn overrule(core: &Core) -> Option<Admitted> {
     })
 }
 
+/// The commonest rejection, in one step: nothing comes before an open circuit, and nothing queues for it.
+#[inline]
+pub(crate) fn reject_if_open(core: &CoreRef<'_>) -> Option<BreakerError> {
+    let wait = core.time_left_open().filter(|_| !core.limits.is_shadow())?;
+    core.count(Counter::RejectedOpen);
+    Some(BreakerError::new(core, ErrorKind::Open, Some(wait)))
+}
+
 /// Counts a refusal that is final, and makes its error.
 #[inline]
 pub(crate) fn reject(core: &CoreRef<'_>, refusal: Refusal) -> BreakerError {

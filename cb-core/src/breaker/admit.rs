@@ -36,6 +36,12 @@ impl Core {
         Some(Ticket::untimed(period, number, false))
     }
 
+    /// How long the circuit stays open, if that is known without the lock.
+    #[inline]
+    pub(crate) fn time_left_open(&self) -> Option<Duration> {
+        self.status.refusal(&self.clock)
+    }
+
     #[inline]
     pub(crate) fn admit(&self, kind: AttemptKind) -> Result<Ticket, CircuitRefusal> {
         if let Some(period) = self.status.passing() {

@@ -74,6 +74,11 @@ impl<'a> Attempt<'a> {
     /// Admits a first attempt, rejects it, or has it queue for the time `remaining` to its deadline.
     pub(super) fn ask(&mut self, remaining: Duration) -> Step {
         let outer = nesting::outer(&self.core);
+        if outer.is_none()
+            && let Some(rejection) = admission::reject_if_open(&self.core)
+        {
+            return Step::Reject(rejection);
+        }
         match admission::decide(&self.core, Self::request(AttemptKind::First, outer)) {
             Ok(admitted) => {
                 self.enter(admitted, outer);

@@ -11,9 +11,16 @@ use crate::circuit::usual::Usual;
 const LEAST_HANG: Duration = Duration::from_millis(900);
 
 /// So many drops with no answer among them are failures, if they span a second and several usual times.
-const MANY: u32 = 20;
+const MANY: f32 = 20.0;
 const LEAST_SPAN: Duration = Duration::from_secs(1);
 const SEVERAL: u32 = 3;
+
+/// Where most callers usually leave, twenty in a row come by chance. This many times the usual run
+/// comes about once in 100,000 runs.
+const TIMES_USUAL_RUN: f32 = 12.0;
+
+/// The usual run is a mean over about this many answers.
+const ANSWERS_REMEMBERED: u8 = 64;
 
 /// The calls that have been dropped since the last answer.
 #[derive(Debug, Default)]
@@ -22,6 +29,9 @@ pub(in crate::circuit) struct Drops {
     count: u32,
     /// Those of them that have been counted as failures.
     counted: u32,
+    /// How many drops usually come before an answer, and how many answers that is taken from.
+    usual_run: f32,
+    answers: u8,
 }
 
 impl Drops {
@@ -56,7 +66,7 @@ impl Drops {
             // The first answers may just be on their way, unless most calls have been dropped.
             None => self.count >= call.after(first).unwrap_or(0) / 2,
         };
-        let are_failures = self.count >= MANY && span >= LEAST_SPAN && is_telling;
+        let are_failures = self.run() >= self.too_many() && span >= LEAST_SPAN && is_telling;
         let failures = if are_failures { self.count - self.counted } else { has_hung.into() };
         self.counted += failures;
         failures
@@ -64,6 +74,18 @@ impl Drops {
 
     #[inline]
     pub(in crate::circuit) fn answered(&mut self) {
+        // One hang, or one batch of dropped siblings, is not to become usual.
+        let run = self.run().min(self.too_many());
+        self.answers = (self.answers + 1).min(ANSWERS_REMEMBERED);
+        self.usual_run += (run - self.usual_run) / f32::from(self.answers);
         (self.count, self.counted) = (0, 0);
+    }
+
+    fn run(&self) -> f32 {
+        u16::try_from(self.count).unwrap_or(u16::MAX).into()
+    }
+
+    fn too_many(&self) -> f32 {
+        MANY.max((self.usual_run + 1.0) * TIMES_USUAL_RUN)
     }
 }

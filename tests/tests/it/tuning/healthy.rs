@@ -85,3 +85,15 @@ fn callers_who_lose_interest_are_no_evidence() {
     });
     assert_eq!(counts.refused, 0);
 }
+
+#[test]
+fn most_callers_may_leave_early_and_a_hang_among_them_still_opens() {
+    for (rate, leaving) in [(2.0, 0.8), (10.0, 0.9), (30.0, 0.95)] {
+        let mut sim = Sim::bare().warm(rate, millis(300));
+        let counts = sim.traffic(rate, 1200.0, |call| {
+            if call.luck < leaving { dropped(millis(100)) } else { ok(millis(300)) }
+        });
+        assert!(counts.refused < 20, "{} refused with {leaving} leaving", counts.refused);
+        assert!(sim.traffic(rate, 60.0, |_| dropped(millis(100))).refused > 0, "{leaving}");
+    }
+}

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::Core;
 use super::clock::Reading;
 use super::locked::Locked;
+use crate::circuit::Mode;
+use crate::config::Settings;
 use crate::fleet::{Command, News};
 use crate::keys::KeySettings;
-use crate::{Mode, Settings};
 
 impl Core {
     /// Applies `command` to this process alone, but not to the keys that `skips`. The table stays

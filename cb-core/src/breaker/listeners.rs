@@ -6,8 +6,8 @@ use web_time::Instant;
 
 use smol_str::SmolStr;
 
+use crate::circuit::{Reason, State};
 use crate::contain::contain;
-use crate::{Reason, State};
 
 /// A change of state, as listeners see it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -9,8 +9,9 @@ use super::latencies::Latencies;
 use super::locked::Locked;
 use super::totals::Totals;
 use super::{Core, Counter};
-use crate::circuit::Now;
-use crate::{Mode, Reason, Settings, Sharing, State, Transitions};
+use crate::circuit::{Mode, Now, Reason, State, Transitions};
+use crate::config::Settings;
+use crate::fleet::Sharing;
 
 /// A breaker at one moment.
 ///

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::machine::Phase;
 use super::{Circuit, Mode, Outcome, Shortcut, SlowCalls, State, Ticket, Time, Timeliness};
-use crate::{Settings, Window};
+use crate::config::{Settings, Window};
 
 const START: Time = Time(0);
 

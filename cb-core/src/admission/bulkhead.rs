@@ -9,7 +9,7 @@ use std::task::{Context, Poll, Waker};
 use event_listener::Event;
 
 use crate::breaker::sync::{AtomicU32, AtomicU64, Mutex, MutexGuard, lock};
-use crate::contain::{contain, notified};
+use crate::contain::contain;
 
 /// Set while calls are queued: newcomers may not overtake them, and leavers must hand over.
 const QUEUED: u64 = 1 << 63;
@@ -89,7 +89,7 @@ impl Bulkhead {
                 self.taken.fetch_or(WATCHED, AcqRel) & !WATCHED >= self.size.load(Relaxed).into()
             };
             if is_full {
-                notified(vacated).await;
+                crate::contain::notified(vacated).await;
             }
         }
     }

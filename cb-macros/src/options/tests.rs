@@ -54,6 +54,20 @@ proptest! {
     }
 
     #[test]
+    fn any_options_on_a_block_and_its_method_give_a_block_or_an_error(outer in option(), inner in option()) {
+        let (Ok(outer), Ok(inner)) = (outer.parse::<TokenStream>(), inner.parse::<TokenStream>()) else {
+            return Err(TestCaseError::reject("not tokens"));
+        };
+        let item = quote!(impl Client {
+            pub fn ping(&self, id: u32) -> Result<u32, E> { self.get(id) }
+            #[circuit_breaker(#inner)]
+            pub async fn watch(&self, id: u32) -> Result<impl Stream<Item = Result<u32, E>>, E> { self.open(id) }
+        });
+        let code = crate::block::protect(syn::parse2(outer), crate::block::parse(&item).unwrap());
+        prop_assert!(syn::parse2::<syn::File>(code.clone()).is_ok(), "{code}");
+    }
+
+    #[test]
     fn a_duration_keeps_its_value(minutes in 0..100_000_u64, millis in 0..100_000_u64) {
         let text = format!("{minutes}m {millis}ms");
         let options: Options = syn::parse2(quote!(cooldown = #text))?;

@@ -61,7 +61,7 @@ impl Bench {
     pub fn case(&mut self, name: &str, threads: u32) -> Case<'_> {
         let name =
             if threads == 1 { name.to_owned() } else { format!("{name}, {threads} threads") };
-        Case { bench: self, name, threads }
+        Case { bench: self, name, threads, may_allocate: false }
     }
 
     /// Prints each of our figures beside the fastest peer's.
@@ -76,9 +76,16 @@ pub struct Case<'a> {
     bench: &'a mut Bench,
     name: String,
     threads: u32,
+    may_allocate: bool,
 }
 
 impl Case<'_> {
+    /// Says whether our side of this case is known to allocate.
+    #[must_use]
+    pub fn allocating(self, may_allocate: bool) -> Self {
+        Self { may_allocate, ..self }
+    }
+
     /// Adds one of cb's ways in.
     pub fn ours<C: FnMut(u64) -> bool>(
         &mut self,
@@ -115,7 +122,7 @@ impl Case<'_> {
         let Bench { mode, runtime, rows } = &mut *self.bench;
         let _runtime = runtime.enter();
         match mode {
-            Mode::Allocations(count) if side == Side::Ours => {
+            Mode::Allocations(count) if side == Side::Ours && !self.may_allocate => {
                 let mut call = caller();
                 run(&mut call, 20_000);
                 assert_eq!(

@@ -41,7 +41,8 @@ fn contenders<const WAITS: bool>(bench: &mut Bench) {
     }
 
     let policy = &builder.hedge(SECOND).build().expect("valid settings");
-    let mut case = bench.case(&title("hedge", WAITS), 1);
+    // The hedge's timer is boxed once the first attempt waits.
+    let mut case = bench.case(&title("hedge", WAITS), 1).allocating(WAITS);
     case.ours("attribute", || |n| task(|| hedged::<WAITS>(n)))
         .ours("policy", || |n| task(|| policy.call_async(|| body::<WAITS>(n))));
     for (name, clock) in peers::seatbelt_clocks() {

@@ -12,6 +12,7 @@ use event_listener::Event;
 use super::bulkhead::Bulkhead;
 use crate::breaker::Clock;
 use crate::circuit::Time;
+use crate::contain::notified;
 use crate::timer::Timer;
 
 /// What a call is told to wait if there is room, but others are queued for it.
@@ -90,7 +91,7 @@ impl RateLimit {
     pub(super) async fn start(&self, clock: &Clock, timer: &Timer) -> Start<'_> {
         let _turn = self.queue.enqueue().await;
         loop {
-            let eased = self.eased.listen();
+            let eased = notified(self.eased.listen());
             match self.log_start(clock) {
                 Ok(start) => return start,
                 Err(wait) => timer.within(wait, eased).await,

@@ -79,11 +79,7 @@ impl<'a> Call<'a> {
     #[inline]
     pub fn next_step(&mut self) -> Step {
         if let Some(retry) = &self.retry {
-            return Step::Wait(retry.wait(
-                self.attempt.core.to_owned(),
-                self.has_hedged,
-                self.remaining(),
-            ));
+            return self.wait_for(retry);
         }
         self.attempt.core.limits.apply_overrides(&mut self.plan);
         if let Some(limit) = self.plan.deadline {
@@ -93,6 +89,10 @@ impl<'a> Call<'a> {
             return Step::Run;
         }
         self.attempt.ask(self.plan.deadline.unwrap_or(Duration::MAX))
+    }
+
+    fn wait_for(&self, retry: &Retry) -> Step {
+        Step::Wait(retry.wait(self.attempt.core.to_owned(), self.has_hedged, self.remaining()))
     }
 
     /// Whether the plan could send a request twice, so that a copy of it is worth making.

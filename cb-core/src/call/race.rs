@@ -45,7 +45,10 @@ pin_project_lite::pin_project! {
 }
 
 impl<'a, F> Race<'a, F> {
-    pub(crate) const EMPTY: Self = Self { first: None, hedging: Hedging::Undecided };
+    #[inline]
+    pub(crate) fn empty() -> Self {
+        Self { first: None, hedging: Hedging::Undecided }
+    }
 
     /// Starts the call's attempt with the future from `body`.
     #[inline]

@@ -69,19 +69,37 @@ enum Progress {
     Ended,
 }
 
+impl Progress {
+    #[inline]
+    fn poll_admission(
+        &mut self,
+        call: &mut Call<'_>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<(), BreakerError>> {
+        if let Self::BetweenAttempts = self {
+            match call.next_step() {
+                Step::Run => return Poll::Ready(Ok(())),
+                step => *self = Self::Admitting(step),
+            }
+        }
+        let Self::Admitting(step) = self else { polled_after_end() };
+        step.poll(&mut call.attempt, cx)
+    }
+}
+
 impl<'a, F: Future<Output = Result<T, E>>, T, E> Run<'a, F, T, E> {
     /// A call that takes its first step when it is polled.
     #[inline]
     #[must_use]
     pub fn new(call: Call<'a>) -> Self {
-        Self { race: Race::EMPTY, call, progress: Progress::BetweenAttempts, last_failure: None }
+        Self { race: Race::empty(), call, progress: Progress::BetweenAttempts, last_failure: None }
     }
 
     /// A call whose first step has been taken.
     #[inline]
     #[must_use]
     pub fn after(call: Call<'a>, step: Step) -> Self {
-        Self { race: Race::EMPTY, call, progress: Progress::Admitting(step), last_failure: None }
+        Self { race: Race::empty(), call, progress: Progress::Admitting(step), last_failure: None }
     }
 
     /// A call whose first attempt has been admitted, and starts now with `body`.
@@ -131,21 +149,18 @@ impl<'a, F: Future<Output = Result<T, E>>, T, E> Run<'a, F, T, E> {
         let mut this = self.project();
         let (call, progress) = (this.call, this.progress);
         loop {
-            if let Progress::BetweenAttempts = progress {
-                *progress = Progress::Admitting(call.next_step());
-            }
-            if let Progress::Admitting(step) = progress {
-                if let Err(rejection) = ready!(step.poll(&mut call.attempt, cx)) {
+            if !matches!(progress, Progress::Racing) {
+                if let Err(rejection) = ready!(progress.poll_admission(call, cx)) {
                     call.give_up();
                     *progress = Progress::Ended;
                     return Poll::Ready(this.last_failure.take().ok_or(rejection));
                 }
-                (*progress, *this.last_failure) = (Progress::Racing, None);
+                *progress = Progress::Racing;
+                if this.last_failure.is_some() {
+                    *this.last_failure = None;
+                }
                 let may_repeat = call.may_repeat();
                 this.race.set(Race::start(call, || source.start(may_repeat)));
-            }
-            if let Progress::Ended = progress {
-                polled_after_end();
             }
             let ended = ready!(this.race.as_mut().poll(call, source, cx));
             this.race.as_mut().clear(call);
@@ -155,7 +170,8 @@ impl<'a, F: Future<Output = Result<T, E>>, T, E> Run<'a, F, T, E> {
                 *progress = Progress::Ended;
                 return Poll::Ready(Ok(ended));
             }
-            (*progress, *this.last_failure) = (Progress::BetweenAttempts, Some(ended));
+            *progress = Progress::BetweenAttempts;
+            *this.last_failure = Some(ended);
         }
     }
 }

@@ -101,12 +101,16 @@ impl Commands {
 
     /// Adds a new command at the time `at`, or later if it must be to replace those listed.
     pub(super) fn give(&mut self, key: Option<&str>, command: Command, at: u64) {
+        self.insert(key, Stamped::new(at.max(self.next_time(key)), command));
+    }
+
+    /// The earliest time at which a command to `key` replaces those listed.
+    pub(super) fn next_time(&self, key: Option<&str>) -> u64 {
         let replaced = match key {
             Some(_) => self.latest(key),
             None => self.keys.values().copied().chain(self.name).max(),
         };
-        let after = replaced.map_or(0, |replaced| replaced.at).max(self.forgotten);
-        self.insert(key, Stamped::new(at.max(after.saturating_add(1)), command));
+        replaced.map_or(0, |replaced| replaced.at).max(self.forgotten).saturating_add(1)
     }
 
     /// Adds a command that was given elsewhere. Returns whether it is news.
@@ -118,7 +122,8 @@ impl Commands {
         key.is_some_and(|key| stamped.at <= self.forgotten && !self.keys.contains_key(key))
     }
 
-    fn insert(&mut self, key: Option<&str>, stamped: Stamped) -> bool {
+    /// Adds a command unless a later one covers it, and returns whether it did.
+    pub(super) fn insert(&mut self, key: Option<&str>, stamped: Stamped) -> bool {
         if self.own(key) >= Some(stamped) {
             return false;
         }

@@ -13,12 +13,20 @@ use crate::store::millis;
 /// for longer keeps the time at which it was given, so that it can't undo what was decided since.
 const PROMPT: Duration = Duration::from_millis(50);
 
+#[derive(Debug)]
+struct Unstamped {
+    command: Command,
+    given: Duration,
+    /// The earliest stamp that replaces what this process knew then. What it learns later may be newer.
+    earliest: u64,
+}
+
 /// Its `Duration`s are times since this process began to share.
 #[derive(Debug, Default)]
 pub(crate) struct Replica {
     commands: Commands,
     /// Obeyed here already, and waiting for a stamp. The name's is older than the keys'.
-    unstamped: BTreeMap<Target, (Command, Duration)>,
+    unstamped: BTreeMap<Target, Unstamped>,
     /// When this process began to share, on Redis's clock. An older reset is not meant for it.
     joined: Option<u64>,
 }
@@ -35,7 +43,7 @@ impl Replica {
 
     fn unstamped(&self, key: Option<&str>) -> Option<Command> {
         let own = self.unstamped.get(&key.map(str::to_owned));
-        own.or(self.unstamped.get(&None)).map(|&(command, _)| command)
+        own.or(self.unstamped.get(&None)).map(|waiting| waiting.command)
     }
 
     /// Notes a command that this process has just obeyed.
@@ -43,7 +51,8 @@ impl Replica {
         if target.is_none() {
             self.unstamped.clear();
         }
-        self.unstamped.insert(target, (command, now));
+        let earliest = self.commands.next_time(target.as_deref());
+        self.unstamped.insert(target, Unstamped { command, given: now, earliest });
     }
 
     /// The modes of `targets` and of the commands that are waiting. A caller's command and one from
@@ -58,14 +67,18 @@ impl Replica {
         let own: Vec<_> = self.unstamped.keys().cloned().collect();
         let (prompt, held_up): (Vec<_>, Vec<_>) = std::mem::take(&mut self.unstamped)
             .into_iter()
-            .partition(|(_, (_, given))| sent.saturating_sub(*given) < PROMPT);
-        for (target, (command, given)) in held_up {
+            .partition(|(_, waiting)| sent.saturating_sub(waiting.given) < PROMPT);
+        let mut after = stored.forgotten();
+        for (target, Unstamped { command, given, earliest }) in held_up {
             let at = now.saturating_sub(millis(sent.saturating_sub(given)));
-            let at = at.max(stored.forgotten().saturating_add(1));
-            self.commands.give(target.as_deref(), command, at);
+            let at = at.max(earliest).max(after.saturating_add(1));
+            self.commands.insert(target.as_deref(), Stamped::new(at, command));
+            if target.is_none() {
+                after = at;
+            }
         }
         let mut news = self.commands.merge(stored);
-        for (target, (command, _)) in prompt {
+        for (target, Unstamped { command, .. }) in prompt {
             self.commands.give(target.as_deref(), command, now);
             news.retain(|other| target.is_some() && *other != target);
         }

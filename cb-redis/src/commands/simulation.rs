@@ -111,7 +111,17 @@ impl World {
             19..21 if self.is_spare(None) => self.redis = Commands::default(),
             21..23 if self.is_spare(None) => self.redis = self.backup.clone(),
             23..25 => self.backup = self.redis.clone(),
+            25..100 => self.overhear(index),
             _ => {}
+        }
+    }
+
+    /// A record brings a command, even to a process that can't reach the list.
+    fn overhear(&mut self, index: usize) {
+        let (key, process) = (self.rng.choice(KEYS).unwrap(), &mut self.processes[index]);
+        if let Some(changes) = self.redis.own(key).and_then(|own| process.replica.learn(key, own)) {
+            changes.apply(&process.breaker);
+            process.wants_sync = true;
         }
     }
 

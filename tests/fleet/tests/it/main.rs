@@ -1,6 +1,7 @@
 //! cb-redis with real processes and real servers. `.ci/run` installs `redis-server` and runs these.
 
 mod cluster;
+mod commands;
 mod dashboard;
 mod data;
 mod evidence;

@@ -17,7 +17,7 @@ use std::time::Duration;
 pub use history::{Calls, History, Source};
 pub(crate) use link::Link;
 pub use report::{EndedProbe, Memory, Report, SharedCircuit, Verdict};
-pub use steering::{Command, Confirm, FleetError};
+pub use steering::{CONFIRM_WITHIN, Command, Confirm, FleetError};
 
 use crate::breaker::Core;
 use crate::keys::fleet_of;
@@ -32,7 +32,8 @@ pub trait Fleet: Send + Sync {
     fn keyed(&self, key: &str) -> Arc<dyn Fleet>;
 
     /// Passes an operator's `command` to the peers. With `confirm`, the breaker has not obeyed it
-    /// yet: have it do so once the command is stored, and then send the result.
+    /// yet: have it do so once the command is stored, and then send the result. Drop one that has
+    /// not been sent within [`CONFIRM_WITHIN`], as its caller has been told that it failed.
     fn steer(&self, command: Command, confirm: Option<Confirm>);
 
     /// False once nobody will act on news any more, as after a `fork`.

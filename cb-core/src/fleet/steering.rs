@@ -9,7 +9,7 @@ use crate::breaker::Core;
 use crate::{Breaker, Mode};
 
 /// The longest that a confirmed change waits for its fleet.
-const CONFIRM_WITHIN: Duration = Duration::from_secs(3);
+pub const CONFIRM_WITHIN: Duration = Duration::from_secs(3);
 
 /// What an operator asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -27,6 +27,8 @@ pub(super) struct Given {
     pub(super) target: Target,
     pub(super) command: Command,
     pub(super) confirm: Option<Confirm>,
+    /// The hub's uptime when it was given.
+    pub(super) at: Duration,
 }
 
 #[derive(Default)]
@@ -148,7 +150,7 @@ impl SharedName {
         if confirm.is_none() {
             lock(&self.replica).give(target.clone(), command, now);
         }
-        lock(&self.given).push(Given { target, command, confirm });
+        lock(&self.given).push(Given { target, command, confirm, at: now });
         self.steering.raise(Flag::Sync);
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cb_core::FleetError;
-use cb_core::fleet::Command;
+use cb_core::fleet::CONFIRM_WITHIN;
 use futures_util::future::join_all;
 use tokio::time::Instant;
 
@@ -55,21 +55,18 @@ struct Steering {
 
 impl Steering {
     /// Syncs, and tells the givers how that went. Returns whether it worked.
-    async fn serve(&mut self, given: Vec<Given>) -> bool {
+    async fn serve(&mut self, mut given: Vec<Given>) -> bool {
         let unplaced = std::mem::take(&mut *lock(&self.name.unplaced));
         let changes = lock(&self.name.replica).restate(unplaced.into_iter().map(Some).collect());
         self.name.obey(&changes);
 
-        let confirming = given.iter().filter(|given| given.confirm.is_some());
-        let confirming: Vec<_> =
-            confirming.map(|given| (given.target.clone(), given.command)).collect();
         self.uncopied.extend(given.iter().map(|given| given.target.clone()));
-        let result = self.sync(&confirming).await;
+        let result = self.sync(&mut given).await;
         if result.is_ok() {
             self.copy_to_records().await;
             self.check_room();
         }
-        for Given { target: key, command, confirm } in given {
+        for Given { target: key, command, confirm, .. } in given {
             if let Some(confirm) = confirm {
                 let _ = confirm.send(result.clone().map_err(FleetError));
             } else if let Err(error) = &result {
@@ -80,17 +77,24 @@ impl Steering {
         result.is_ok()
     }
 
-    /// Reads and writes until Redis holds all that this process knows, and `confirming` too.
-    async fn sync(&mut self, mut confirming: &[(Target, Command)]) -> Result<(), String> {
+    /// Reads and writes until Redis holds all that this process knows, and the commands to confirm too.
+    /// Drops those whose callers have stopped waiting, as they would undo what was decided since.
+    async fn sync(&mut self, given: &mut Vec<Given>) -> Result<(), String> {
         let (started, is_first) = (Instant::now(), self.stored.is_none());
-        let (mut proposal, mut has_created) = (None, false);
+        let (mut proposal, mut has_created, mut is_stored) = (None, false, false);
         while started.elapsed() < CONTEND_FOR {
             let was_absent = self.commands().is_none();
             let (has_written, now) = self.exchange(proposal).await?;
-            if has_written {
-                (confirming, has_created) = (&[], has_created || was_absent);
+            has_created |= has_written && was_absent;
+            is_stored |= has_written;
+            let mut confirming = Vec::new();
+            if !is_stored {
+                let uptime = self.hub.uptime();
+                given.retain(|given| given.confirm.is_none() || uptime < given.at + CONFIRM_WITHIN);
+                let waiting = given.iter().filter(|given| given.confirm.is_some());
+                confirming.extend(waiting.map(|given| (given.target.clone(), given.command)));
             }
-            let wanted = lock(&self.name.replica).propose(confirming, now);
+            let wanted = lock(&self.name.replica).propose(&confirming, now);
             let wanted = wanted.with_secret(now, || token() + &token());
             if self.commands() != Some(&wanted) {
                 proposal = Some(wanted);

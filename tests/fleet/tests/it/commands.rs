@@ -1,11 +1,12 @@
 //! Commands that are late, or that change nothing.
 
+use std::sync::mpsc;
 use std::thread::sleep;
 
 use cb_core::{Breaker, Mode};
-use cb_fleet::{Peer, Redis, eventually, stated, throughout};
+use cb_fleet::{Peer, Redis, eventually, play, stated, throughout};
 
-use crate::millis;
+use crate::{A_WHILE, millis};
 
 const LIST: &str = "test:cb:{db}:commands";
 
@@ -31,4 +32,21 @@ fn one_that_was_held_up_does_not_undo_a_later_one_that_a_record_brought() {
     let are_open = || peers.iter().all(|peer| mode(&peer.breaker) == Mode::ForcedOpen);
     eventually(|| are_open() && peers.iter().all(Peer::is_in_sync));
     throughout(millis(500), are_open);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn one_that_was_not_confirmed_in_time_is_not_sent_later() {
+    let redis = Redis::start("");
+    let peers = Peer::fleet(2, &redis.url(), || stated("db"));
+    // A listener holds up the thread that would send it.
+    let (key, (tell, told)) = (peers[0].breaker.keyed("eu"), mpsc::channel());
+    let _listening = peers[0].breaker.subscribe(move |transition| {
+        if transition.key.is_none() {
+            let _ = tell.send(key.set_mode_confirmed(Mode::ForcedClosed));
+        }
+    });
+    play(&peers[1].breaker, "FFFFF");
+    assert!(told.recv_timeout(millis(30_000)).unwrap().is_err());
+    throughout(A_WHILE, || peers.iter().all(|peer| mode(&peer.breaker.keyed("eu")) == Mode::Auto));
 }

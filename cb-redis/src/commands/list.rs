@@ -64,6 +64,9 @@ pub(crate) struct Commands {
     /// What masks the credentials in the name's keys, and when it was made. It is kept with the
     /// commands, as those to such keys mean nothing without it. The oldest stands.
     secret: Option<(u64, String)>,
+    /// Whether the commands that release 0.1 left in records have been taken in.
+    #[serde(default)]
+    pub(super) searched: bool,
 }
 
 impl Commands {
@@ -157,6 +160,7 @@ impl Commands {
             }
         }
         self.forgotten = self.forgotten.max(other.forgotten);
+        self.searched |= other.searched;
         self.secret = self.secret.take().into_iter().chain(other.secret.clone()).min();
         changed
     }

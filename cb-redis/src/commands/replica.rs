@@ -36,6 +36,15 @@ impl Replica {
         &self.commands
     }
 
+    /// Whether any process has taken in the commands that release 0.1 left in records.
+    pub(crate) fn is_searched(&self) -> bool {
+        self.commands.searched
+    }
+
+    pub(crate) fn mark_searched(&mut self) {
+        self.commands.searched = true;
+    }
+
     /// Whether a command that was given here covers `key`, and has not been stamped yet.
     pub(crate) fn is_waiting(&self, key: Option<&str>) -> bool {
         self.unstamped(key).is_some()

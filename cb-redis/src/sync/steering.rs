@@ -28,6 +28,7 @@ pub(super) async fn run(hub: Arc<Hub>, name: Arc<SharedName>, starting: Starting
     let key = hub.namespace.commands_key(&name.topic(None));
     let mut task = Steering { hub, name, key, stored: None, uncopied: BTreeSet::new() };
     let (mut starting, mut next) = (Some(starting), Some(Instant::now()));
+    let mut has_ever_synced = false;
     loop {
         let flags = task.name.steering.wait(next).await;
         let is_last = flags.has(Flag::Flush);
@@ -35,6 +36,10 @@ pub(super) async fn run(hub: Arc<Hub>, name: Arc<SharedName>, starting: Starting
             let given = std::mem::take(&mut *lock(&task.name.given));
             let has_synced = Box::pin(task.serve(given)).await;
             next = (!has_synced && task.hub.line.is_open()).then(|| Instant::now() + RETRY_AFTER);
+            if has_synced && !std::mem::replace(&mut has_ever_synced, true) {
+                let (hub, name) = (Arc::clone(&task.hub), Arc::clone(&task.name));
+                tokio::spawn(adopt_old_commands(hub, name, starting.take()));
+            }
         }
         starting.take();
         if is_last {
@@ -80,12 +85,10 @@ impl Steering {
     /// Reads and writes until Redis holds all that this process knows, and the commands to confirm too.
     /// Drops those whose callers have stopped waiting, as they would undo what was decided since.
     async fn sync(&mut self, given: &mut Vec<Given>) -> Result<(), String> {
-        let (started, is_first) = (Instant::now(), self.stored.is_none());
-        let (mut proposal, mut has_created, mut is_stored) = (None, false, false);
+        let started = Instant::now();
+        let (mut proposal, mut is_stored) = (None, false);
         while started.elapsed() < CONTEND_FOR {
-            let was_absent = self.commands().is_none();
             let (has_written, now) = self.exchange(proposal).await?;
-            has_created |= has_written && was_absent;
             is_stored |= has_written;
             let mut confirming = Vec::new();
             if !is_stored {
@@ -99,9 +102,6 @@ impl Steering {
             if self.commands() != Some(&wanted) {
                 proposal = Some(wanted);
                 continue;
-            }
-            if is_first && has_created {
-                adopt_old_commands(&self.hub, &self.name).await;
             }
             return Ok(());
         }

@@ -10,7 +10,7 @@ use cb_fleet::{Cluster, Peer, Redis, eventually, play, stated, throughout};
 use cb_redis::Server;
 use serde_json::{Value, json};
 
-use crate::{A_WHILE, KEY, millis};
+use crate::{A_WHILE, COMMANDS, KEY, millis};
 
 fn records(case: &str) -> BTreeMap<String, String> {
     let text = include_str!("../../format-1/records.json");
@@ -148,4 +148,22 @@ fn its_script_and_this_releases_keep_each_others_circuits_and_modes() {
     old_request(&redis, "dependency", change);
     eventually(|| peer.breaker.state() == State::Open);
     throughout(A_WHILE, || look("dependency")["period"] == "opened");
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_search_for_its_forced_keys_is_repeated_until_one_has_finished() {
+    for restarts in [false, true] {
+        let redis = redis_with("forced_keys");
+        redis.run::<()>(&["ACL", "SETUSER", "default", "-scan"]);
+        let first = Some(peer(&redis)).filter(|_| !restarts);
+        redis.run::<()>(&["ACL", "SETUSER", "default", "+scan"]);
+        let searcher = first.unwrap_or_else(|| peer(&redis));
+        eventually(|| modes(&searcher, ["eu"]) == [Some(Mode::ForcedOpen)]);
+        eventually(|| redis.run::<String>(&["GET", COMMANDS]).contains(r#""searched":true"#));
+
+        let scans = redis.statistic("cmdstat_scan:calls=");
+        assert_eq!(modes(&peer(&redis), ["eu"]), [Some(Mode::ForcedOpen)]);
+        assert!(redis.statistic("cmdstat_scan:calls=") <= scans);
+    }
 }

@@ -15,7 +15,7 @@ use super::member::Member;
 use super::name::SharedName;
 use super::search::OldCommands;
 use super::signal::Flag;
-use super::{Starting, steering};
+use super::{Starting, copies, steering};
 use crate::connect::{Endpoint, Hear, Heard, Passwords};
 use crate::store::{Message, MessageKind, Namespace, ProcessId};
 
@@ -119,6 +119,7 @@ impl Hub {
         let _ = tried.await;
         let mut tasks = JoinSet::new();
         for (name, starting) in self.names.values().zip(std::iter::repeat(starting)) {
+            tokio::spawn(copies::retry(Arc::clone(&self), Arc::clone(name)));
             tasks.spawn(steering::run(Arc::clone(&self), Arc::clone(name), starting.clone()));
             tasks.spawn(Arc::clone(name).run_workers(Arc::clone(&self), starting));
         }

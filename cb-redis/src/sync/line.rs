@@ -97,6 +97,10 @@ impl Line {
         }
     }
 
+    pub(super) fn is_unusable(&self, key: &str) -> bool {
+        lock(&self.problems).unusable.contains_key(key)
+    }
+
     /// Notes that `key` is unreadable, and returns that in words.
     pub(super) fn ignore(&self, key: &str, why: Unreadable) -> String {
         let why = format!("the data in this key is ignored: {why}");

@@ -1,6 +1,7 @@
 //! The background thread's work. One task keeps the connection up, one for each name keeps its
 //! commands, and one for each breaker syncs its record. A key's task sleeps while it has no calls.
 
+mod copies;
 mod exchange;
 mod hub;
 mod line;

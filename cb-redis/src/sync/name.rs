@@ -54,6 +54,9 @@ pub(super) struct SharedName {
     pub(super) unplaced: Mutex<BTreeSet<String>>,
     /// Wakes the task that keeps the commands.
     pub(super) steering: Signal,
+    /// The breakers whose records could not be told of a command, and what wakes the task that retries.
+    pub(super) failed_copies: Mutex<BTreeSet<Target>>,
+    pub(super) copy_failed: Signal,
 }
 
 impl SharedName {
@@ -68,6 +71,8 @@ impl SharedName {
             given: Mutex::default(),
             unplaced: Mutex::default(),
             steering: Signal::default(),
+            failed_copies: Mutex::default(),
+            copy_failed: Signal::default(),
         }
     }
 

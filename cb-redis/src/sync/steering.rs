@@ -6,19 +6,17 @@ use std::time::Duration;
 
 use cb_core::FleetError;
 use cb_core::fleet::CONFIRM_WITHIN;
-use futures_util::future::join_all;
 use tokio::time::Instant;
 
 use super::Starting;
+use super::copies::copy_to_records;
 use super::hub::Hub;
 use super::name::{Given, SharedName};
 use super::search::adopt_old_commands;
 use super::signal::Flag;
 use crate::commands::{Commands, Target};
 use crate::lock;
-use crate::store::{
-    COMMANDS_SCRIPT, Message, RawCommands, Request, StoredCommands, Unreadable, token,
-};
+use crate::store::{COMMANDS_SCRIPT, Message, RawCommands, StoredCommands, Unreadable, token};
 
 /// How long it goes on trying while peers get their commands in first.
 const CONTEND_FOR: Duration = Duration::from_secs(2);
@@ -68,7 +66,7 @@ impl Steering {
         self.uncopied.extend(given.iter().map(|given| given.target.clone()));
         let result = self.sync(&mut given).await;
         if result.is_ok() {
-            self.copy_to_records().await;
+            copy_to_records(&self.hub, &self.name, std::mem::take(&mut self.uncopied)).await;
             self.check_room();
         }
         for Given { target: key, command, confirm, .. } in given {
@@ -141,23 +139,6 @@ impl Steering {
         }
         self.name.obey(&changes);
         Ok((has_written, now))
-    }
-
-    /// A command also ends the period of the fleet's circuit, and release 0.1 reads it only there.
-    /// If this fails, any process's next request about the breaker does the same.
-    async fn copy_to_records(&mut self) {
-        let (hub, name) = (&*self.hub, &*self.name);
-        let copy = |target| async move {
-            let (topic, mut request) = (name.topic(target), Request::default());
-            name.address(hub, &topic, &mut request);
-            let key = hub.namespace.record_key(&topic);
-            let sent =
-                hub.line.in_turn(Some(&name.keys_in_flight), hub.line.merge(&key, &mut request));
-            if sent.await.is_none() && name.signal(topic.key.as_deref(), false).is_none() {
-                hub.line.forget(&key);
-            }
-        };
-        join_all(std::mem::take(&mut self.uncopied).into_iter().map(copy)).await;
     }
 
     fn check_room(&self) {

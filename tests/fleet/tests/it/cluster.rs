@@ -124,3 +124,20 @@ fn the_documented_rights_and_given_roots_are_enough_on_a_cluster() {
         assert_eq!(refusals.matches("\"reason\"").count(), harmless[0] + harmless[1], "{refusals}");
     }
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_force_reaches_its_keys_record_once_that_shard_is_back() {
+    let cluster = Cluster::start("");
+    let other = (cluster.locate("test:cb:{db}").1 + 1) % 3;
+    let (shard, key) = (&cluster.nodes[other], &keys_on(&cluster, other)[0]);
+    let peer = Peer::start(Server::cluster([cluster.url(0)]), stated("db"));
+    let breaker = peer.breaker.keyed(key);
+    eventually(|| sharing(&breaker) == Sharing::InSync);
+    shard.run::<()>(&["ACL", "SETUSER", "default", "-evalsha"]);
+    breaker.set_mode_confirmed(Mode::ForcedOpen).unwrap();
+    assert!(peer.guard.problem().is_some());
+    shard.run::<()>(&["ACL", "SETUSER", "default", "+evalsha"]);
+    let record = || shard.run::<String>(&["GET", &format!("test:cb:{{db:{key}}}")]);
+    eventually(|| record().contains("forced_open") && peer.is_in_sync());
+}

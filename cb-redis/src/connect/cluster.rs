@@ -162,7 +162,7 @@ impl Nodes {
     }
 }
 
-/// A request may be sent again after an error, which the scripts allow for.
+/// A script is sent again after a redirection or a lost connection, but not after a timeout.
 fn client(nodes: &[ConnectionInfo]) -> RedisResult<ClusterClient> {
     ClusterClientBuilder::new(nodes.to_vec())
         .use_protocol(ProtocolVersion::RESP3)

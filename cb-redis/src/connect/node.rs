@@ -7,8 +7,9 @@ use std::time::Duration;
 use redis::aio::{ConnectionLike, MultiplexedConnection};
 use redis::cluster_async::Connect;
 use redis::{
-    AsyncConnectionConfig, Client, Cmd, ConnectionAddr, ConnectionInfo, IntoConnectionInfo, Msg,
-    Pipeline, PushInfo, PushKind, RedisFuture, RedisResult, Value,
+    Arg, AsyncConnectionConfig, Client, Cmd, ConnectionAddr, ConnectionInfo, ErrorKind,
+    IntoConnectionInfo, Msg, Pipeline, PushInfo, PushKind, RedisError, RedisFuture, RedisResult,
+    Value,
 };
 
 /// A server counts as unreachable after this long with no answer.
@@ -27,9 +28,32 @@ pub(crate) type Hear = Arc<dyn Fn(Heard<'_>) + Send + Sync>;
 
 /// The library's connection, under a type of our own so that its cluster client dials as we do.
 #[derive(Clone)]
-pub(crate) struct Node(MultiplexedConnection);
+pub(crate) struct Node {
+    connection: MultiplexedConnection,
+    /// Whether the cluster client uses it. That sends a request again when it times out.
+    is_in_cluster: bool,
+}
 
 impl Node {
+    fn new(connection: MultiplexedConnection) -> Self {
+        Self { connection, is_in_cluster: false }
+    }
+
+    /// A script that timed out may have run, so that becomes an error that the client doesn't retry.
+    fn without_resend<'a>(
+        &self,
+        error: RedisError,
+        mut commands: impl Iterator<Item = &'a Cmd>,
+    ) -> RedisError {
+        let is_script = |command: &Cmd| {
+            matches!(command.args_iter().next(), Some(Arg::Simple(b"EVAL" | b"EVALSHA")))
+        };
+        if self.is_in_cluster && error.is_timeout() && commands.any(is_script) {
+            return (ErrorKind::Client, "timed out").into();
+        }
+        error
+    }
+
     pub(super) async fn dial(
         info: ConnectionInfo,
         config: AsyncConnectionConfig,
@@ -37,9 +61,12 @@ impl Node {
         #[cfg(feature = "tls")]
         if let ConnectionAddr::TcpTls { host, port, .. } = info.addr() {
             let dial = super::tls::dial(host, *port, info.redis_settings(), config);
-            return within(2 * TIMEOUT, dial).await.map(Self);
+            return within(2 * TIMEOUT, dial).await.map(Self::new);
         }
-        Client::open(info)?.get_multiplexed_async_connection_with_config(&config).await.map(Self)
+        Client::open(info)?
+            .get_multiplexed_async_connection_with_config(&config)
+            .await
+            .map(Self::new)
     }
 
     /// Connects, and passes what is published on `channel` to `hear`.
@@ -63,7 +90,7 @@ impl Node {
     }
 
     pub(super) async fn subscribe(&mut self, channel: &str) -> RedisResult<()> {
-        self.0.subscribe(channel).await
+        self.connection.subscribe(channel).await
     }
 }
 
@@ -72,13 +99,19 @@ impl Connect for Node {
     where
         T: IntoConnectionInfo + Send + 'a,
     {
-        Box::pin(async { Self::dial(info.into_connection_info()?, config).await })
+        Box::pin(async {
+            let node = Self::dial(info.into_connection_info()?, config).await?;
+            Ok(Self { is_in_cluster: true, ..node })
+        })
     }
 }
 
 impl ConnectionLike for Node {
     fn req_packed_command<'a>(&'a mut self, command: &'a Cmd) -> RedisFuture<'a, Value> {
-        self.0.req_packed_command(command)
+        Box::pin(async move {
+            let reply = self.connection.send_packed_command(command).await;
+            reply.map_err(|error| self.without_resend(error, std::iter::once(command)))
+        })
     }
 
     fn req_packed_commands<'a>(
@@ -87,11 +120,14 @@ impl ConnectionLike for Node {
         offset: usize,
         count: usize,
     ) -> RedisFuture<'a, Vec<Value>> {
-        self.0.req_packed_commands(commands, offset, count)
+        Box::pin(async move {
+            let replies = self.connection.send_packed_commands(commands, offset, count).await;
+            replies.map_err(|error| self.without_resend(error, commands.cmd_iter()))
+        })
     }
 
     fn get_db(&self) -> i64 {
-        self.0.get_db()
+        self.connection.get_db()
     }
 }
 

@@ -1,6 +1,6 @@
 -- Merges one process's request (request.rs) into one breaker's record (record.rs).
 -- It appends, counts and compares-and-sets. Every rule of the circuit is in Rust.
--- A request that is sent twice counts once.
+-- A report that is sent twice counts once, unless it was folded in between.
 
 local VERSION = 1
 local MAX_REPORTS = 64 -- that wait to be folded into the history, so that a record's size is bounded

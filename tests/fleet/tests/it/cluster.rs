@@ -141,3 +141,25 @@ fn a_force_reaches_its_keys_record_once_that_shard_is_back() {
     let record = || shard.run::<String>(&["GET", &format!("test:cb:{{db:{key}}}")]);
     eventually(|| record().contains("forced_open") && peer.is_in_sync());
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_report_whose_answer_is_late_is_not_sent_again() {
+    let cluster = Cluster::start("");
+    let peer = Peer::start(Server::cluster([cluster.url(0)]), stated("db"));
+    let other = (cluster.locate("test:cb:{db}").1 + 1) % 3;
+    let (shard, key) = (&cluster.nodes[other], peer.breaker.keyed(&keys_on(&cluster, other)[0]));
+    eventually(|| sharing(&key) == Sharing::InSync);
+    let mut monitor = redis::Client::open(shard.url()).unwrap().get_connection().unwrap();
+    redis::cmd("MONITOR").exec(&mut monitor).unwrap();
+
+    shard.signal("STOP");
+    play(&key, "F");
+    eventually(|| sharing(&key) == Sharing::CutOff);
+    shard.signal("CONT");
+    eventually(|| sharing(&key) == Sharing::InSync);
+    shard.run::<()>(&["ECHO", "the end"]);
+    let next = || redis::from_redis_value::<String>(monitor.recv_response().unwrap()).unwrap();
+    let lines = std::iter::repeat_with(next).take_while(|line| !line.contains("the end"));
+    assert_eq!(lines.filter(|line| line.contains(r#"\"report\":"#)).count(), 1);
+}

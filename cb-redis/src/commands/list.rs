@@ -61,6 +61,9 @@ pub(crate) struct Commands {
     /// Releases up to this time have been dropped, so a key's command that is no later, and is not
     /// listed, has ended.
     forgotten: u64,
+    /// When the name was last forced or reset, which ends its keys' periods. `Auto` alone does not.
+    #[serde(default)]
+    swept: u64,
     /// What masks the credentials in the name's keys, and when it was made. It is kept with the
     /// commands, as those to such keys mean nothing without it. The oldest stands.
     secret: Option<(u64, String)>,
@@ -96,6 +99,10 @@ impl Commands {
     pub(crate) fn with_secret(mut self, now: u64, make: impl FnOnce() -> String) -> Self {
         self.secret.get_or_insert_with(|| (now, make()));
         self
+    }
+
+    pub(crate) fn swept(&self) -> u64 {
+        self.swept
     }
 
     pub(super) fn forgotten(&self) -> u64 {
@@ -137,6 +144,9 @@ impl Commands {
             self.keys.insert(key.to_owned(), stamped);
         } else {
             self.name = Some(stamped);
+            if stamped.action != Action::Auto {
+                self.swept = self.swept.max(stamped.at);
+            }
             self.keys.retain(|_, own| own.at > stamped.at);
         }
         true
@@ -160,6 +170,7 @@ impl Commands {
             }
         }
         self.forgotten = self.forgotten.max(other.forgotten);
+        self.swept = self.swept.max(other.swept);
         self.searched |= other.searched;
         self.secret = self.secret.take().into_iter().chain(other.secret.clone()).min();
         changed

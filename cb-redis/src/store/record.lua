@@ -37,7 +37,11 @@ end
 local function obey(record)
   local command, floor = request.command, request.floor
   if record.born < floor then
-    record = close_for_command(record, floor)
+    if record.steered <= floor and (record.mode or 'auto') ~= 'auto' then
+      record = close_for_command(record, floor)
+    elseif record.born < request.swept then
+      record = close_for_command(record, request.swept)
+    end
     record.born = math.max(now, floor)
     if record.steered <= floor then record.mode = nil end
   end

@@ -34,8 +34,10 @@ pub(crate) struct Request {
     /// Whether to start afresh from a record that could not be read.
     pub(crate) discard: bool,
 
-    /// For a keyed breaker, when its name was last given a command. An older record starts afresh.
+    /// For a keyed breaker, when its name was last given a command. That ends the key's older force.
     pub(crate) floor: u64,
+    /// When its name was last forced or reset. An older record starts afresh.
+    pub(crate) swept: u64,
     /// The latest command to this very breaker.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) command: Option<StoredCommand>,

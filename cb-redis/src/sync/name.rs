@@ -190,6 +190,7 @@ impl SharedName {
         request.topic = topic.to_string();
         request.keep += millis(if is_forced { KEEP_FORCED_RECORD.max(hub.idle) } else { hub.idle });
         request.floor = key.and(commands.own(None)).map_or(0, |name| name.at);
+        request.swept = key.map_or(0, |_| commands.swept());
         request.command = own.map(Into::into);
     }
 

@@ -3,7 +3,7 @@
 use std::sync::mpsc;
 use std::thread::sleep;
 
-use cb_core::{Breaker, Mode};
+use cb_core::{Breaker, Mode, State};
 use cb_fleet::{Peer, Redis, eventually, play, stated, throughout};
 
 use crate::{A_WHILE, millis};
@@ -49,4 +49,23 @@ fn one_that_was_not_confirmed_in_time_is_not_sent_later() {
     play(&peers[1].breaker, "FFFFF");
     assert!(told.recv_timeout(millis(30_000)).unwrap().is_err());
     throughout(A_WHILE, || peers.iter().all(|peer| mode(&peer.breaker.keyed("eu")) == Mode::Auto));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn auto_for_a_name_closes_its_open_keys_only_if_it_ends_a_force() {
+    let redis = Redis::start("");
+    let peers = Peer::fleet(2, &redis.url(), || stated("db"));
+    let all_are = |key, state| peers.iter().all(|peer| peer.breaker.keyed(key).state() == state);
+    play(&peers[0].breaker.keyed("eu"), "FFFFF");
+    peers[0].breaker.keyed("us").set_mode_confirmed(Mode::ForcedOpen).unwrap();
+    eventually(|| all_are("eu", State::Open) && all_are("us", State::Open));
+    peers[1].breaker.set_mode_confirmed(Mode::Auto).unwrap();
+    eventually(|| all_are("us", State::Closed));
+    throughout(A_WHILE, || all_are("eu", State::Open));
+
+    peers[1].breaker.set_mode_confirmed(Mode::ForcedOpen).unwrap();
+    peers[1].breaker.set_mode_confirmed(Mode::Auto).unwrap();
+    eventually(|| all_are("eu", State::Closed));
+    throughout(millis(500), || all_are("eu", State::Closed));
 }

@@ -1,6 +1,6 @@
 //! The lock around the circuit, and the one way in which it is taken.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use event_listener::Event;
@@ -26,11 +26,19 @@ pub(crate) struct Family {
     pub(crate) listeners: Arc<Listeners>,
     pub(super) latencies: Histogram,
     keys_made: AtomicU32,
+    /// Whether the name has a fleet, which a key with a local tag is not linked to.
+    pub(crate) is_shared: AtomicBool,
 }
 
 impl Family {
     pub(crate) fn new(name: &str, listeners: Arc<Listeners>) -> Self {
-        Self { name: name.into(), listeners, latencies: Histogram::default(), keys_made: 0.into() }
+        Self {
+            name: name.into(),
+            listeners,
+            latencies: Histogram::default(),
+            keys_made: 0.into(),
+            is_shared: false.into(),
+        }
     }
 }
 

@@ -12,6 +12,7 @@ mod unreported;
 mod verdict;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 pub use history::{Calls, History, Source};
@@ -104,6 +105,7 @@ impl Breaker {
         let name = self.core();
         let Some(keys) = &name.keys else { return };
         let mut table = keys.write();
+        name.family.is_shared.store(fleet.is_some(), Relaxed);
         name.link(fleet.clone());
         let inherited = name.send_unsent_mode(Mode::Auto);
         keys.for_each(|key, member| {
@@ -119,6 +121,13 @@ impl Breaker {
         if let Some(keys) = &self.core().keys {
             keys.set_secret(secret);
         }
+    }
+
+    /// The keys with credentials that were forced before there was a secret. No fleet knows of those
+    /// forces until each key is next looked up.
+    #[must_use]
+    pub fn keys_forced_alone(&self) -> Vec<String> {
+        self.core().keys.as_ref().map(|keys| keys.forced_alone()).unwrap_or_default()
     }
 
     /// Returns whether a shared breaker has anything to report, and has it time its next success.

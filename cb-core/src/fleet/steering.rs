@@ -1,6 +1,7 @@
 //! An operator's commands, on their way to and from a fleet.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
@@ -82,6 +83,11 @@ impl Core {
 
     fn command_confirmed(&self, command: Command) -> Result<(), FleetError> {
         let Some(fleet) = self.fleet() else {
+            if self.family.is_shared.load(Relaxed) {
+                let problem = "this handle was made before the fleet's secret for credentials in \
+                               keys was known: look the key up again once the fleet is reached";
+                return Err(FleetError(problem.to_owned()));
+            }
             self.command(command);
             return Ok(());
         };
@@ -101,6 +107,11 @@ impl Core {
             fleet.steer(Command::SetMode(mode), None);
         }
         mode
+    }
+
+    /// The forced mode that was set here, if no fleet has been told of it.
+    pub(crate) fn unsent_force(&self) -> Option<Mode> {
+        self.update_quietly(|locked, _| locked.unsent_mode).filter(|&mode| mode != Mode::Auto)
     }
 
     fn fleet(&self) -> Option<Arc<dyn Fleet>> {

@@ -2,6 +2,7 @@
 
 mod credentials;
 mod eviction;
+mod local;
 mod settings;
 mod text;
 mod unplaced;
@@ -76,6 +77,8 @@ pub(crate) struct Table {
     /// The operator's mode for the name.
     pub(crate) mode: Mode,
     pub(crate) secret: Secret,
+    /// Whether a key has ever been stored with a tag that only this process knows.
+    had_local_keys: bool,
     pub(crate) fleet: Option<Arc<dyn Fleet>>,
     /// Counts the calls of keys that found no room. It never opens by itself and has no bulkhead,
     /// so that one key cannot trip or crowd out another. It does keep the rate limit, for them all.
@@ -91,6 +94,7 @@ impl Keys {
             own_settings: KeySettings::default(),
             mode: Mode::Auto,
             secret: Secret::Local,
+            had_local_keys: false,
             fleet: None,
             overflow: None,
             evicted: Sums::default(),
@@ -154,12 +158,14 @@ impl Keys {
     #[cold]
     fn miss(&self, root: &Core, key: &str) -> Lookup {
         let (written, key) = (key, self.stored(key));
-        if key != written
-            && let Some(core) = self.find(&key, |member| member.used(root.clock.coarse()))
-        {
-            return Lookup::Placed(core);
-        }
-        match self.insert(root, &key) {
+        let placed = if key == written {
+            self.insert(root, &key)
+        } else {
+            let found = self.find(&key, |member| member.used(root.clock.coarse()));
+            let placed = found.map_or_else(|| self.insert(root, &key), Ok);
+            placed.inspect(|core| self.carry_force_over(written, core))
+        };
+        match placed {
             Ok(core) => Lookup::Placed(core),
             Err(overflow) => Lookup::Unplaced(Arc::new(Unplaced::new(root, key, overflow))),
         }
@@ -218,6 +224,7 @@ impl Table {
     fn add(&mut self, members: &mut Members, root: &Core, key: SmolStr) -> Arc<Core> {
         let core = root.child(Some(key.clone()), Arc::clone(self.settings_of(&key)));
         core.start_in(self.mode);
+        self.had_local_keys |= credentials::is_local(&key);
         if let Some(fleet) = &self.fleet {
             core.link(fleet_of(fleet, &key));
         }

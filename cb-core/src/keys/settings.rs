@@ -24,8 +24,11 @@ impl KeySettings {
 
     pub(crate) fn stored_under(mut self, secret: Secret) -> Self {
         let written = self.as_written.iter();
-        self.as_stored =
-            written.map(|(key, settings)| (stored(key, || secret), Arc::clone(settings))).collect();
+        // A handle that was made before there was a secret keeps its local tag.
+        let under_both = |(key, settings): &(String, Arc<Settings>)| {
+            [secret, Secret::Local].map(|secret| (stored(key, || secret), Arc::clone(settings)))
+        };
+        self.as_stored = written.flat_map(under_both).collect();
         self
     }
 

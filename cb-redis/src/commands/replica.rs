@@ -115,8 +115,9 @@ impl Replica {
     /// A mode may be set any number of times, but a reset is done only for what is in `news`.
     fn changes(&self, mut targets: BTreeSet<Target>, news: &[Target]) -> Changes {
         let news: BTreeSet<_> = news.iter().map(Option::as_deref).collect();
+        let is_due = |own: Stamped| self.joined.is_some_and(|joined| own.at >= joined);
+        let is_new = news.contains(&None) && self.commands.own(None).is_some_and(is_due);
         let command = |key: Option<&str>| {
-            let is_due = |own: Stamped| self.joined.is_some_and(|joined| own.at >= joined);
             let resets = self.commands.own(key).is_some_and(|own| own.is_reset() && is_due(own));
             if resets && news.contains(&key) && !self.is_waiting(key) {
                 Command::Reset
@@ -134,7 +135,7 @@ impl Replica {
             (key, command)
         };
         let keys = targets.into_iter().flatten().map(with_command).collect();
-        Changes { name, keys, name_mode: self.mode(None) }
+        Changes { name, is_new, keys, name_mode: self.mode(None) }
     }
 
     fn mode(&self, key: Option<&str>) -> Mode {
@@ -149,6 +150,8 @@ impl Replica {
 pub(crate) struct Changes {
     /// For the name's own breaker, and every key that is not in `keys`.
     name: Option<Command>,
+    /// Whether that is news, and was given since this process began to share.
+    is_new: bool,
     keys: BTreeMap<String, Command>,
     name_mode: Mode,
 }
@@ -175,7 +178,9 @@ impl Changes {
         let unplaced = differing.iter().filter(|entry| !obey(entry)).map(|(key, _)| (*key).clone());
         let unplaced = unplaced.collect();
         if let Some(command) = self.name {
-            name.obey(command, |key| self.keys.contains_key(key));
+            let alone = if self.is_new { Vec::new() } else { name.keys_forced_alone() };
+            let alone: BTreeSet<_> = alone.into_iter().collect();
+            name.obey(command, |key| self.keys.contains_key(key) || alone.contains(key));
         }
         // Only now, since a key that was made a moment ago started in its name's old mode.
         for entry in &rest {

@@ -69,3 +69,29 @@ fn auto_for_a_name_closes_its_open_keys_only_if_it_ends_a_force() {
     eventually(|| all_are("eu", State::Closed));
     throughout(millis(500), || all_are("eu", State::Closed));
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn an_early_force_on_a_key_with_credentials_holds_until_a_later_command() {
+    const URLS: [&str; 2] = ["https://shop:one@api.example/", "https://shop:two@api.example/"];
+
+    let redis = Redis::start("");
+    let operator = Peer::start(redis.url(), stated("db"));
+    operator.breaker.reset_confirmed().unwrap();
+    sleep(millis(600));
+    let breaker = stated("db").build().unwrap();
+    let early = URLS.map(|url| breaker.keyed(url));
+    for key in &early {
+        key.set_mode(Mode::ForcedOpen);
+    }
+    let peer = Peer::share(redis.url(), breaker, false);
+    eventually(|| peer.breaker.keyed("https://a:b@c/").key().is_some_and(|key| !key.contains('~')));
+
+    assert_eq!(play(&peer.breaker.keyed(URLS[0]), "S"), 0);
+    eventually(|| mode(&operator.breaker.keyed(URLS[0])) == Mode::ForcedOpen);
+    assert!(early[0].reset_confirmed().unwrap_err().to_string().contains("secret"));
+
+    operator.breaker.set_mode_confirmed(Mode::Auto).unwrap();
+    eventually(|| early.iter().all(|key| mode(key) == Mode::Auto));
+    eventually(|| URLS.iter().all(|url| mode(&peer.breaker.keyed(url)) == Mode::Auto));
+}

@@ -9,9 +9,8 @@ use super::report::{EndedProbe, Report};
 use super::unreported::{Unreported, millis};
 use super::verdict::OwnView;
 use super::{Fleet, News, Order, Sharing};
-use crate::circuit::{Circuit, Now, Ticket, Time};
+use crate::circuit::{Circuit, Mode, Now, Outcome, State, Ticket, Time};
 use crate::contain::contain;
-use crate::{Mode, Outcome, State};
 
 /// What a call is told to wait while another's request for a lease is open.
 const ANSWER_HINT: Duration = Duration::from_millis(100);

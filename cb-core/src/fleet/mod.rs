@@ -20,9 +20,9 @@ pub(crate) use link::Link;
 pub use report::{EndedProbe, Memory, Report, SharedCircuit, Verdict};
 pub use steering::{CONFIRM_WITHIN, Command, Confirm, FleetError};
 
-use crate::breaker::Core;
+use crate::breaker::{Breaker, Core};
+use crate::circuit::Mode;
 use crate::keys::fleet_of;
-use crate::{Breaker, Mode};
 
 /// The other processes, as one breaker sees them. Every method must return at once and call no breaker.
 pub trait Fleet: Send + Sync {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::history::{History, Source};
 use super::verdict::OwnView;
-use crate::Outcome;
+use crate::circuit::Outcome;
 
 /// What has happened to a breaker since its last report, and how it stands.
 #[derive(Clone, Debug)]

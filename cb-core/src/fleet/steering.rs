@@ -6,8 +6,8 @@ use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
 use super::Fleet;
-use crate::breaker::Core;
-use crate::{Breaker, Mode};
+use crate::breaker::{Breaker, Core};
+use crate::circuit::Mode;
 
 /// The longest that a confirmed change waits for its fleet.
 pub const CONFIRM_WITHIN: Duration = Duration::from_secs(3);

@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use super::history::{Calls, History, Source, sum};
 use super::report::{Memory, Report, SharedCircuit, Verdict};
-use crate::Mode;
 use crate::circuit::{
-    Circuit, LEAST_WAIT_AFTER_STATED_RULE, ProbeHints, Probes, Summary, Time, calls_at_stake,
+    Circuit, LEAST_WAIT_AFTER_STATED_RULE, Mode, ProbeHints, Probes, Summary, Time, calls_at_stake,
     probe_wait, real,
 };
 use crate::config::{Settings, Window};

@@ -2,13 +2,32 @@
 
 #[cfg(unix)]
 fn main() -> std::io::Result<()> {
+    use std::io::Write;
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
     use std::time::Duration;
 
     use cb_core::{Breaker, Mode, Reason, State};
     use cb_fleet::{Peer, eventually, play};
     use fork::Fork;
 
-    tracing_subscriber::fmt().with_writer(std::io::stderr).init();
+    // The warning comes from a thread of its own, which the child must not outrun.
+    static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+
+    struct Log;
+
+    impl Write for Log {
+        fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
+            std::io::stderr().write_all(line)?;
+            HAS_WARNED.fetch_or(String::from_utf8_lossy(line).contains("forked"), Relaxed);
+            Ok(line.len())
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            std::io::stderr().flush()
+        }
+    }
+
+    tracing_subscriber::fmt().with_writer(|| Log).init();
     let url = std::env::args().nth(1).expect("give Redis's URL");
     let builder = || Breaker::builder("db").threshold(1).cooldown(Duration::from_millis(300));
     let (peer, failing) = (Peer::start(&url, builder()), Peer::start(&url, builder()));
@@ -26,6 +45,7 @@ fn main() -> std::io::Result<()> {
     println!("problem: {}", guard.problem().unwrap_or_default());
     println!("refused: {}", breaker.set_mode_confirmed(Mode::ForcedOpen).unwrap_err());
     eventually(|| play(&breaker, "S") == 1 && breaker.state() == State::Closed);
+    eventually(|| HAS_WARNED.load(Relaxed));
     drop(guard);
     let again = Peer::share(&url, breaker, false);
     eventually(|| again.is_in_sync());
